@@ -1,1 +1,26 @@
-//! .
+//! The probes and rules of mcprove.
+//!
+//! Probes talk to a server and judge nothing; rules read what was recorded and do no I/O.
+
+mod catalog;
+mod error;
+mod finding;
+mod observations;
+mod options;
+mod report;
+mod rule;
+mod rules;
+
+pub use catalog::{Catalog, Package, Tool};
+pub use error::Error;
+pub use finding::{Confidence, Evidence, Finding, HttpEvidence, Severity};
+pub use options::{
+    CallMode, CallPolicy, ContractSettings, Options, Progress, Revisions, Sandboxing, Settings,
+    Target,
+};
+pub use report::{
+    CallSummary, CatalogSummary, Check, Fraction, Link, LinkKind, Note, REPORT_FORMAT, Report,
+    Scores, ServerSummary, Status, Uncalled, Verdict,
+};
+pub use rule::Rule;
+pub use rules::{find_rule, rules};

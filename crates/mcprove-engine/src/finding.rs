@@ -1,0 +1,231 @@
+//! Findings, and the collector that merges them by cause.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use mcprove_wire::{Exchange, Outcome};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::Rule;
+
+const MAX_EVIDENCE: usize = 20;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Confidence {
+    Low,
+    Medium,
+    High,
+}
+
+/// One cause, with every tool that it touches.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The same in every run that finds the same cause.
+    pub id: String,
+    pub rule: String,
+    pub severity: Severity,
+    pub confidence: Confidence,
+    pub tools: Vec<String>,
+    pub message: String,
+    pub fix: String,
+    pub evidence: Vec<Evidence>,
+    /// How many more pieces of evidence there were.
+    #[serde(default)]
+    pub evidence_omitted: usize,
+    /// A shell command that shows the finding again.
+    pub reproduce: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// A place in the catalog, such as `tools[search].inputSchema.properties.query`.
+    Catalog { location: String, excerpt: String, note: String },
+    /// A request and its answer. Long strings and lists are shortened.
+    Exchange {
+        revision: Option<String>,
+        /// A string if the request was malformed text; null for an HTTP request with no body.
+        request: Value,
+        response: Option<Value>,
+        /// Why there is no response.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        failure: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        http: Option<HttpEvidence>,
+        note: String,
+    },
+    /// Text from `stdout`, `stderr`, an `http` stream, the server's traffic to its `upstream`, or its `process` tree.
+    Output { source: String, text: String, note: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct HttpEvidence {
+    pub method: String,
+    /// The headers that the probe set, as `Name: value`.
+    pub request_headers: Vec<String>,
+    pub status: u16,
+    /// The start of a body that held no JSON-RPC message.
+    pub body: String,
+}
+
+impl Evidence {
+    pub(crate) fn catalog(
+        location: impl Into<String>,
+        excerpt: impl Into<String>,
+        note: impl Into<String>,
+    ) -> Self {
+        Self::Catalog { location: location.into(), excerpt: excerpt.into(), note: note.into() }
+    }
+
+    pub(crate) fn output(source: &str, text: impl Into<String>, note: impl Into<String>) -> Self {
+        Self::Output { source: source.into(), text: text.into(), note: note.into() }
+    }
+
+    pub(crate) fn exchange(exchange: &Exchange, note: impl Into<String>) -> Self {
+        let unanswered = matches!(exchange.outcome, Outcome::Timeout | Outcome::Closed(_));
+        Self::Exchange {
+            revision: exchange.revision.map(|revision| revision.to_string()),
+            request: (*exchange.request).clone(),
+            response: exchange.reply().cloned(),
+            failure: unanswered.then(|| exchange.summary()),
+            http: exchange.http.as_ref().map(|http| HttpEvidence {
+                method: http.method.clone(),
+                request_headers: http
+                    .overrides
+                    .iter()
+                    .map(|(name, value)| {
+                        format!("{name}: {}", value.as_deref().unwrap_or("(left out)"))
+                    })
+                    .collect(),
+                status: http.status,
+                body: http.body.clone(),
+            }),
+            note: note.into(),
+        }
+    }
+}
+
+/// The findings of one rule.
+pub(crate) struct Findings {
+    rule: &'static Rule,
+    drafts: Vec<Draft>,
+    by_cause: HashMap<String, usize>,
+}
+
+/// A finding that a rule is still adding to.
+pub(crate) struct Draft {
+    finding: Finding,
+    tools: HashSet<String>,
+    graded: bool,
+}
+
+impl Findings {
+    pub(crate) fn new(rule: &'static Rule) -> Self {
+        Self { rule, drafts: Vec::new(), by_cause: HashMap::new() }
+    }
+
+    /// The finding for `cause`, begun with `message` if it is new.
+    ///
+    /// The cause makes the finding's id, so it must hold nothing that varies between runs.
+    pub(crate) fn report(&mut self, cause: &str, message: impl Into<String>) -> &mut Draft {
+        let index = *self.by_cause.entry(cause.to_owned()).or_insert(self.drafts.len());
+        if index == self.drafts.len() {
+            let digest = Sha256::new()
+                .chain_update(self.rule.id)
+                .chain_update([0])
+                .chain_update(cause)
+                .finalize();
+            let id = digest[..6].iter().fold(String::new(), |mut id, byte| {
+                let _ = write!(id, "{byte:02x}");
+                id
+            });
+            let finding = Finding {
+                id,
+                rule: self.rule.id.into(),
+                severity: self.rule.severity,
+                confidence: Confidence::High,
+                tools: Vec::new(),
+                message: message.into(),
+                fix: self.rule.fix.into(),
+                evidence: Vec::new(),
+                evidence_omitted: 0,
+                reproduce: String::new(),
+            };
+            self.drafts.push(Draft { finding, tools: HashSet::new(), graded: false });
+        }
+        &mut self.drafts[index]
+    }
+
+    pub(crate) fn finish(self) -> Vec<Finding> {
+        self.drafts.into_iter().map(|draft| draft.finding).collect()
+    }
+}
+
+impl Draft {
+    pub(crate) fn tool(&mut self, name: &str) -> &mut Self {
+        if self.tools.insert(name.to_owned()) {
+            self.finding.tools.push(name.to_owned());
+        }
+        self
+    }
+
+    pub(crate) fn evidence(&mut self, evidence: Evidence) -> &mut Self {
+        if self.finding.evidence.contains(&evidence) {
+            return self;
+        }
+        if self.finding.evidence.len() < MAX_EVIDENCE {
+            self.finding.evidence.push(evidence);
+        } else {
+            self.finding.evidence_omitted += 1;
+        }
+        self
+    }
+
+    /// Replaces the rule's default. Of several severities given for one cause, the worst stands.
+    pub(crate) fn severity(&mut self, severity: Severity) -> &mut Self {
+        self.finding.severity =
+            if self.graded { self.finding.severity.max(severity) } else { severity };
+        self.graded = true;
+        self
+    }
+
+    pub(crate) fn confidence(&mut self, confidence: Confidence) -> &mut Self {
+        self.finding.confidence = confidence;
+        self
+    }
+
+    /// Replaces the rule's general fix with one for this cause.
+    pub(crate) fn fix(&mut self, fix: impl Into<String>) -> &mut Self {
+        self.finding.fix = fix.into();
+        self
+    }
+}

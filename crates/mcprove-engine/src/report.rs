@@ -1,0 +1,158 @@
+//! The report that every output format reads.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Finding;
+
+pub const REPORT_FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this format.
+    pub format: u32,
+    pub verdict: Verdict,
+    pub server: ServerSummary,
+    pub scores: Scores,
+    /// The command-line words that name the target and options of this run. Credentials are written `${NAME}`.
+    #[serde(default)]
+    pub invocation: Vec<String>,
+    /// Absent if the server never listed one.
+    pub catalog: Option<CatalogSummary>,
+    /// Absent if no selected rule needs tool calls.
+    pub calls: Option<CallSummary>,
+    /// What stood in the way of the run, or of part of it.
+    pub notes: Vec<Note>,
+    /// One entry for each selected rule.
+    pub checks: Vec<Check>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Inconclusive,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ServerSummary {
+    pub name: String,
+    pub version: String,
+    /// The revisions that the server spoke in this run, oldest first.
+    pub revisions: Vec<String>,
+    /// `stdio`, `http`, `sse`, or `catalog` for a file.
+    pub transport: String,
+}
+
+/// From 0 to 1; null where nothing was observed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Scores {
+    pub quality: Option<f64>,
+    pub security: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CatalogSummary {
+    pub tools: usize,
+    pub prompts: usize,
+    pub resources: usize,
+    pub resource_templates: usize,
+    /// The tools that have a description.
+    pub description_coverage: Fraction,
+    /// The top-level parameters that their schema or their tool's description explains.
+    pub parameter_coverage: Fraction,
+    /// An estimate of what the tools and instructions take of a context window.
+    pub tokens: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Fraction {
+    pub covered: usize,
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CallSummary {
+    /// `none`, `read-only` or `all`.
+    pub mode: String,
+    pub sandbox: bool,
+    /// The number of tool calls made.
+    pub count: usize,
+    pub called: Vec<String>,
+    /// The called tools that gave at least one real answer.
+    pub worked: Vec<String>,
+    pub uncalled: Vec<Uncalled>,
+    /// The order that the tools were inferred to need.
+    pub graph: Vec<Link>,
+}
+
+/// Tools that were not called for one reason.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Uncalled {
+    pub tools: Vec<String>,
+    pub reason: String,
+    /// How to reach them.
+    pub help: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Link {
+    pub from: String,
+    pub to: String,
+    pub kind: LinkKind,
+    /// The parameter of `to` that takes the value.
+    pub parameter: Option<String>,
+    /// Whether calls bore the link out, rather than only names and descriptions.
+    pub confirmed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LinkKind {
+    /// `from` must be called before `to`.
+    Prerequisite,
+    /// `from` returns a value that `to` takes.
+    Feeds,
+    /// `to` ends or deletes what `from` made.
+    Teardown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Note {
+    pub message: String,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// The server's own words, such as the end of its stderr.
+    pub output: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Check {
+    pub rule: String,
+    pub status: Status,
+    /// Why a rule was skipped or inconclusive; otherwise empty.
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    Skipped,
+    Inconclusive,
+}
