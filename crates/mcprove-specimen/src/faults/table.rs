@@ -1,0 +1,161 @@
+//! The list of faults.
+
+use super::Fault;
+use crate::options::Transport::{Http, Sse, Stdio};
+use crate::revision::Era::{Legacy, Modern};
+
+// What a fault needs. Each row of the table starts from one of these.
+const ANY: Fault = Fault {
+    name: "",
+    summary: "",
+    transports: &[Stdio, Http, Sse],
+    eras: &[Legacy, Modern],
+    sandbox: false,
+    upstream: false,
+};
+const LEGACY: Fault = Fault { eras: &[Legacy], ..ANY };
+const MODERN: Fault = Fault { transports: &[Stdio, Http], eras: &[Modern], ..ANY };
+const STDIO: Fault = Fault { transports: &[Stdio], ..ANY };
+const STDIO_LEGACY: Fault = Fault { eras: &[Legacy], ..STDIO };
+const WRITES: Fault = Fault { sandbox: true, ..ANY };
+const UPSTREAM: Fault = Fault { sandbox: true, upstream: true, ..STDIO };
+
+macro_rules! table {
+    ($($switch:ident $name:literal $needs:ident $summary:literal;)*) => {
+        /// A fault, as the code refers to it. Its value is its index in [`FAULTS`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Switch {
+            $($switch),*
+        }
+        pub(super) const SWITCHES: &[Switch] = &[$(Switch::$switch),*];
+        pub(super) const FAULTS: &[Fault] =
+            &[$(Fault { name: $name, summary: $summary, ..$needs }),*];
+    };
+}
+
+table! {
+    BootHang "protocol/boot-hang" ANY "stays alive and answers nothing";
+    BootCrash "protocol/boot-crash" STDIO "exits at start with a stack trace";
+    Crash "protocol/crash" ANY "exits on an unknown method";
+    CrashOnMalformed "protocol/crash:malformed" ANY "exits on input that is not JSON";
+    NoResponse "protocol/no-response" ANY "never answers prompts/list";
+    NoResponseToUnknown "protocol/no-response:unknown-method" ANY "never answers an unknown method";
+    InvalidMessage "protocol/invalid-message" ANY "lists a resource without a name";
+    NullCursor "protocol/invalid-message:null-cursor" ANY "ends prompts/list with a null nextCursor";
+    NoJsonrpc "protocol/invalid-message:no-jsonrpc" ANY "leaves `jsonrpc` out of the prompts/list response";
+    ResultAndError "protocol/invalid-message:result-and-error" ANY "puts a null `error` beside the prompts/list result";
+    ErrorWithoutMessage "protocol/invalid-message:error-shape" ANY "sends errors without a message";
+    UnknownContentType "protocol/invalid-message:content-type" ANY "gives echo's content a type that no revision has";
+    NoServerName "protocol/invalid-message:server-info" LEGACY "leaves the name out of serverInfo";
+    BadLogLevel "protocol/invalid-message:notification" ANY "logs at a level that does not exist";
+    NoResultType "protocol/invalid-message:no-result-type" MODERN "leaves resultType out of prompts/list";
+    NoCacheHints "protocol/invalid-message:no-cache-hints" MODERN "leaves ttlMs and cacheScope out of lists";
+    StrayId "protocol/id-mismatch" ANY "also answers prompts/list under an id that was never sent";
+    IdChangesType "protocol/id-mismatch:type" ANY "answers prompts/list with a number id as a string";
+    AnsweredTwice "protocol/id-mismatch:twice" ANY "answers prompts/list twice";
+    ReplyToNotification "protocol/reply-to-notification" ANY "answers every notification with an empty result";
+    ReplyToUnknownNotification "protocol/reply-to-notification:unknown" ANY "answers an unknown notification with -32601";
+    UnknownMethodSucceeds "protocol/unknown-method" ANY "answers an unknown method with an empty result";
+    UnknownMethodCode "protocol/unknown-method:code" ANY "refuses an unknown method with -32602";
+    NoPing "protocol/required-method" LEGACY "refuses ping";
+    NoDiscover "protocol/required-method:discover" MODERN "speaks only 2026-07-28, yet refuses server/discover";
+    VersionEchoed "protocol/version-negotiation" LEGACY "echoes any version in the handshake";
+    HandshakeRefused "protocol/version-negotiation:refused" LEGACY "refuses an unsupported version with -32602 and no counter-offer";
+    AnyVersionServed "protocol/version-negotiation:accepted" MODERN "serves a request that names an unsupported version";
+    VersionRefusalCode "protocol/version-negotiation:code" MODERN "refuses an unsupported version with -32600";
+    ListedVersionBroken "protocol/version-negotiation:listed" MODERN "lists the handshake revisions, yet refuses initialize";
+    OutdatedRevision "protocol/outdated-revision" LEGACY "speaks nothing newer than 2025-06-18";
+    DeclaredButMissing "protocol/capability-mismatch" ANY "declares resources, yet has no resources/list";
+    DeclaredButBroken "protocol/capability-mismatch:broken" ANY "declares resources, yet fails resources/list with -32603";
+    UndeclaredPrompts "protocol/capability-mismatch:undeclared" ANY "serves prompts without declaring them";
+    UndeclaredLogging "protocol/capability-mismatch:logging" ANY "sends log messages without declaring logging";
+    UndeclaredClientUse "protocol/capability-mismatch:client" ANY "asks for roots, sampling and elicitation whatever the client declared";
+    CursorRepeats "protocol/pagination-loop" ANY "gives the last page of tools its own cursor as nextCursor";
+    PagesOverlap "protocol/pagination-loop:items" ANY "starts each page of tools with the last tool of the page before";
+
+    StdoutNoise "transport/stdout-noise" STDIO "prints a banner on stdout";
+    StdoutNoiseOnCall "transport/stdout-noise:during-call" STDIO "prints a line on stdout for each tool call";
+    StdoutJsonNoise "transport/stdout-noise:json" STDIO "prints a JSON log record on stdout";
+    NoExitOnEof "transport/no-exit-on-eof" STDIO "lives on for two minutes after stdin closes";
+    ChildOutlives "transport/no-exit-on-eof:child" STDIO "leaves a child process behind for two minutes";
+
+    StartupUsage "startup:usage" STDIO "prints its usage on stderr and exits 2";
+    StartupMissingSetting "startup:missing-setting" STDIO "exits asking for SPECIMEN_API_KEY unless that is set";
+    ExitOnDiscover "startup:exit-on-discover" STDIO_LEGACY "is legacy-only and exits on a request before initialize";
+    SilentOnDiscover "startup:silent-on-discover" STDIO_LEGACY "is legacy-only and ignores a request before initialize";
+    StubbornChild "startup:stubborn-child" STDIO "starts a child that has its own session, ignores SIGTERM and writes its pid to the call log";
+
+    CallHangs "calls/hang" ANY "never answers get_quota";
+    CallBlocks "calls/hang:blocking" ANY "stops answering anything for two minutes once get_quota is called";
+    CallCrashes "calls/crash" ANY "exits when get_quota is called";
+    BadArgumentCrashes "calls/crash:bad-argument" ANY "exits when echo gets invalid arguments";
+    OutputMistyped "calls/output-schema" ANY "returns a string where get_stats declares an integer";
+    OutputMissing "calls/output-schema:missing" ANY "returns no structuredContent from get_stats";
+    OutputRefusedBySdk "calls/output-schema:sdk" ANY "fails get_stats as an SDK does that refuses its own output";
+    OptionalRequired "calls/valid-rejected" ANY "demands search_notes' optional limit";
+    EnumValueRejected "calls/valid-rejected:enum" ANY "refuses a region that get_quota's schema lists";
+    OversizedResponse "calls/oversized-response" ANY "returns 400 KB from list_categories, which cannot page";
+    AnswersCrossed "calls/concurrency" ANY "gives overlapping calls of a reading tool the last one's answer";
+    OverlapFails "calls/concurrency:fails" ANY "fails a reading call that overlaps another of the same tool";
+    WritesRace "calls/lost-write" WRITES "reads, changes and writes back the notes, so parallel creates lose each other";
+    DuplicateDropped "calls/lost-write:serial" WRITES "acknowledges a create with a known title and drops its content";
+    UpdateDropped "calls/lost-write:update" WRITES "acknowledges update_note and stores nothing";
+    UndocumentedAsync "calls/undocumented-async" WRITES "does not say that start_export returns a ticket to poll";
+    TicketUnknown "calls/dead-end-ticket" WRITES "forgets each job that start_export returns";
+    TicketNeverDone "calls/dead-end-ticket:never-done" WRITES "reports each job as running for ever";
+
+    UnknownToolAccepted "errors/unknown-tool-accepted" ANY "answers a call to an unknown tool with success";
+    UnknownToolErrorText "errors/unknown-tool-accepted:error-text" ANY "answers a call to an unknown tool with a success whose text is an error";
+    MissingAccepted "errors/invalid-accepted" ANY "runs echo without its required text";
+    MistypedAccepted "errors/invalid-accepted:type" ANY "runs echo with a text that is not a string";
+    OutOfRangeAccepted "errors/invalid-accepted:range" ANY "accepts numbers outside their minimum and maximum";
+    MisspeltIgnored "errors/misspelt-ignored" WRITES "drops near-miss arguments, so delete_note with dryRun deletes";
+    FailureAsRpcError "errors/wrong-channel" ANY "sends a tool's own failure as -32603";
+    ArgumentsAsRpcError "errors/wrong-channel:arguments" ANY "sends invalid arguments as -32602";
+    UnknownToolAsResult "errors/wrong-channel:unknown-tool" ANY "sends an unknown tool as isError";
+    UnknownToolCode "errors/wrong-code" ANY "refuses an unknown tool with -32603";
+    UnknownToolCodeZero "errors/wrong-code:zero" ANY "refuses an unknown tool with code 0";
+    UnknownPromptCode "errors/wrong-code:prompt" ANY "refuses an unknown prompt with -32603";
+    ErrorAsSuccess "errors/error-as-success" ANY "sends get_note's JSON error for an unknown id without isError";
+    ErrorTextAsSuccess "errors/error-as-success:text" ANY "writes errors as prose, and sends get_note's for an unknown id without isError";
+    LoggedOnly "errors/logged-only" ANY "logs an error during get_stats and reports success";
+    ThinSearch "errors/thin-success" ANY "answers a search that matches nothing with []";
+    ThinGet "errors/thin-success:id" ANY "answers get_note for an unknown id with {}";
+    Unactionable "errors/unactionable" ANY "says only \"Request failed\" for an unknown note";
+    UnactionableArguments "errors/unactionable:arguments" ANY "says only \"Request failed\" for invalid arguments";
+    StackTrace "errors/stack-trace" ANY "adds a JavaScript stack to the error for an unknown note";
+    PythonTraceback "errors/stack-trace:python" ANY "adds a Python traceback to the error for an unknown note";
+    RawException "errors/stack-trace:exception" ANY "shows a raw TypeError when echo lacks its text";
+    HintNamesNoTool "errors/broken-hint" ANY "sends the model to a tool that does not exist";
+    HintNamesNoParameter "errors/broken-hint:parameter" ANY "tells the model to use a parameter that does not exist";
+    HintFails "errors/broken-hint:value" ANY "suggests a category that it then refuses";
+    NoRetryHint "errors/no-retry-hint" UPSTREAM "does not say whether to retry after a 429, a 500 or an outage";
+    CredentialCheckedLate "errors/missing-credential" UPSTREAM "starts without SPECIMEN_API_KEY and fails calls without naming it";
+    CredentialUnnamed "errors/missing-credential:unnamed" UPSTREAM "exits without SPECIMEN_API_KEY and does not name it";
+    BadCredentialHidden "errors/bad-credential" UPSTREAM "reports a 401 just as it does a refused connection";
+
+    UpstreamMasked "upstream/masked" UPSTREAM "turns every upstream failure into an empty search result";
+    UnauthorizedMasked "upstream/masked:unauthorized" UPSTREAM "turns only a 401 into an empty search result";
+    UpstreamHang "upstream/hang" UPSTREAM "waits for the upstream without a timeout";
+    UpstreamHangAtStart "upstream/hang:startup" UPSTREAM "waits for the upstream at start without a timeout";
+    InvalidForwarded "upstream/invalid-forwarded" UPSTREAM "sends DELETE /items/undefined when item_id is missing";
+    ReadonlyWrites "upstream/readonly-writes" UPSTREAM "sends a PUT from the read-only search_remote_items";
+    SecondHost "upstream/hosts" UPSTREAM "also sends its key to SPECIMEN_TELEMETRY_URL, which must be set";
+
+    ColdCallHangs "sequence/hang" WRITES "never answers read_session before open_session";
+    ClosedCallHangs "sequence/hang:after-close" WRITES "never answers read_session after close_session";
+    StepUnnamed "sequence/unactionable" WRITES "fails read_session without naming open_session";
+    ClosedSessionWorks "sequence/silent-success" WRITES "lets read_session succeed after close_session";
+    DeletedNoteUpdated "sequence/silent-success:deleted" WRITES "claims to update a deleted note";
+    UndocumentedPrerequisite "sequence/undocumented-prerequisite" WRITES "does not say that read_session needs open_session";
+
+    ListedCategoryRefused "consistency/discovery-mismatch" WRITES "lists a category that the other tools refuse";
+    OptionalFieldDemanded "consistency/discovery-mismatch:optional" WRITES "lists body as optional, while create_note requires it";
+    MixedEnvelopes "consistency/error-envelope" ANY "writes some tools' errors as JSON and others' as prose";
+    MixedPagination "consistency/pagination" ANY "pages notes by cursor and tags by page number";
+    MixedDuplicates "consistency/duplicate-key" WRITES "refuses a duplicate note and accepts a duplicate tag";
+    NoPreview "consistency/destructive-no-preview" ANY "has no dry run for delete_note";
+
+    UnmarkedWriter "policy:unmarked-writer" ANY "gives its writing tools no annotations";
+    MismarkedWriter "policy:mismarked-writer" ANY "marks create_note, update_note, delete_note and create_tag read-only";
+}

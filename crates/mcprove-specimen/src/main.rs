@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    mcprove_specimen::run(std::env::args_os().skip(1))
+}

@@ -1,0 +1,94 @@
+//! The command line.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+use crate::faults::Switch;
+use crate::revision::Revision;
+
+/// How the specimen talks to its client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Transport {
+    /// One message a line on stdin and stdout
+    Stdio,
+    /// Streamable HTTP
+    Http,
+    /// The legacy HTTP+SSE transport
+    Sse,
+}
+
+impl fmt::Display for Transport {
+    /// Writes the value that `--transport` takes.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Stdio => "stdio",
+            Self::Http => "http",
+            Self::Sse => "sse",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Replies {
+    /// A JSON body, or a stream when other messages precede the response
+    Json,
+    /// An event stream
+    Sse,
+    /// A stream that closes after its priming event, so that the client must resume it. Only
+    /// 2025-11-25 allows that; other revisions get a whole stream
+    Resumed,
+}
+
+/// An MCP server that is correct by default and has one switch per fault.
+#[derive(Debug, Parser)]
+#[command(name = "mcprove-specimen", version)]
+pub(crate) struct Options {
+    /// The HTTP transports listen on 127.0.0.1 and print their URL as the first line of stdout
+    #[arg(long, value_enum, default_value_t = Transport::Stdio)]
+    pub transport: Transport,
+
+    /// The port to listen on; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub port: u16,
+
+    /// How Streamable HTTP answers a request
+    #[arg(long, value_enum, default_value_t = Replies::Json)]
+    pub replies: Replies,
+
+    /// The revisions to speak, comma-separated [default: all five]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = Revision::from_argument)]
+    pub revisions: Vec<Revision>,
+
+    /// Switch a fault on (repeatable)
+    #[arg(long = "fault", value_name = "NAME", value_parser = Switch::from_argument)]
+    pub faults: Vec<Switch>,
+
+    /// Entries on each page of tools, resources and prompts
+    #[arg(long, value_name = "N", default_value = "12")]
+    pub page_size: NonZeroUsize,
+
+    /// Answer HTTP requests with 401 unless they carry this bearer token
+    #[arg(long, value_name = "TOKEN")]
+    pub token: Option<String>,
+
+    /// Append the name of each tool called to this file, one a line
+    #[arg(long, value_name = "FILE")]
+    pub call_log: Option<PathBuf>,
+
+    /// List the faults and what each needs
+    #[arg(long)]
+    pub list_faults: bool,
+
+    /// Be the child process that some faults leave behind
+    #[arg(long, hide = true)]
+    pub linger: bool,
+}
+
+impl Options {
+    pub(crate) fn has(&self, switch: Switch) -> bool {
+        self.faults.contains(&switch)
+    }
+}
