@@ -84,7 +84,10 @@ pub(crate) fn complete(request: &Request) -> Outcome {
         ("draft_note", "topic") => Vec::new(),
         (NOTE_TEMPLATE, "note_id") => request.server.store().notes.ids(),
         _ => {
-            return Err(RpcError::params(format!("{owner} has no argument {}.", rpc::quoted(name))));
+            return Err(RpcError::params(format!(
+                "{owner} has no argument {}.",
+                rpc::quoted(name)
+            )));
         }
     };
     values.retain(|value| value.starts_with(typed));

@@ -17,6 +17,10 @@ const LEGACY: Fault = Fault { eras: &[Legacy], ..ANY };
 const MODERN: Fault = Fault { transports: &[Stdio, Http], eras: &[Modern], ..ANY };
 const STDIO: Fault = Fault { transports: &[Stdio], ..ANY };
 const STDIO_LEGACY: Fault = Fault { eras: &[Legacy], ..STDIO };
+const HTTP_LEGACY: Fault = Fault { transports: &[Http], ..LEGACY };
+const HTTP_MODERN: Fault = Fault { transports: &[Http], ..MODERN };
+const NETWORK: Fault = Fault { transports: &[Http, Sse], ..ANY };
+const NETWORK_LEGACY: Fault = Fault { eras: &[Legacy], ..NETWORK };
 const WRITES: Fault = Fault { sandbox: true, ..ANY };
 const UPSTREAM: Fault = Fault { sandbox: true, upstream: true, ..STDIO };
 
@@ -38,6 +42,7 @@ table! {
     BootCrash "protocol/boot-crash" STDIO "exits at start with a stack trace";
     Crash "protocol/crash" ANY "exits on an unknown method";
     CrashOnMalformed "protocol/crash:malformed" ANY "exits on input that is not JSON";
+    CrashOnDelete "protocol/crash:session-delete" HTTP_LEGACY "exits when a session is deleted";
     NoResponse "protocol/no-response" ANY "never answers prompts/list";
     NoResponseToUnknown "protocol/no-response:unknown-method" ANY "never answers an unknown method";
     InvalidMessage "protocol/invalid-message" ANY "lists a resource without a name";
@@ -78,6 +83,18 @@ table! {
     StdoutJsonNoise "transport/stdout-noise:json" STDIO "prints a JSON log record on stdout";
     NoExitOnEof "transport/no-exit-on-eof" STDIO "lives on for two minutes after stdin closes";
     ChildOutlives "transport/no-exit-on-eof:child" STDIO "leaves a child process behind for two minutes";
+    MethodHeaderUnchecked "transport/header-mismatch-accepted" HTTP_MODERN "serves an Mcp-Method that contradicts the body";
+    VersionHeaderUnchecked "transport/header-mismatch-accepted:version" HTTP_MODERN "serves an MCP-Protocol-Version that contradicts the body";
+    NameHeaderUnchecked "transport/header-mismatch-accepted:name" HTTP_MODERN "serves an Mcp-Name that contradicts the body";
+    ParamHeaderUnchecked "transport/header-mismatch-accepted:param" HTTP_MODERN "serves an Mcp-Param-Region that contradicts the body";
+    HeaderRefusalCode "transport/header-mismatch-accepted:code" HTTP_MODERN "refuses a contradicting header with -32600";
+    HeaderRefusalStatus "transport/header-mismatch-accepted:status" HTTP_MODERN "refuses a contradicting header with status 200";
+    EndedSessionStatus "transport/session-status" HTTP_LEGACY "answers an ended session with 400";
+    EndedSessionServed "transport/session-status:served" HTTP_LEGACY "goes on serving a session after its DELETE";
+    UnknownSessionStatus "transport/session-status:unknown" HTTP_LEGACY "answers an unknown session with 400";
+    GetStreamConflict "transport/stream-conflict" HTTP_LEGACY "answers 500 while the session's GET stream is open";
+    SecondClientConflict "transport/stream-conflict:second-client" NETWORK_LEGACY "answers a session with 500 while a newer one is open";
+    OriginAccepted "transport/origin-accepted" NETWORK "serves any Origin";
 
     StartupUsage "startup:usage" STDIO "prints its usage on stderr and exits 2";
     StartupMissingSetting "startup:missing-setting" STDIO "exits asking for SPECIMEN_API_KEY unless that is set";

@@ -36,6 +36,12 @@ impl Tool {
         Self { listed, handler: name, enforced: schema, effect }
     }
 
+    /// Each parameter that is mirrored in a header, with that header's name after `Mcp-Param-`.
+    pub(crate) fn header_parameters(&self) -> impl Iterator<Item = (&str, &str)> {
+        let properties = self.enforced["properties"].as_object().into_iter().flatten();
+        properties.filter_map(|(name, schema)| Some((&**name, schema["x-mcp-header"].as_str()?)))
+    }
+
     pub(super) fn optional(mut self, name: &str, schema: Value) -> Self {
         self.enforced["properties"][name] = schema;
         self.listed["inputSchema"] = self.enforced.clone();

@@ -1,6 +1,12 @@
 //! The transports.
 
+mod events;
+mod http;
+mod legacy_sse;
+mod sessions;
+mod stateless;
 mod stdio;
+mod streamable;
 
 use crate::options::Transport;
 use crate::server::Server;
@@ -11,6 +17,6 @@ pub(crate) async fn serve(server: &'static Server) -> Result<(), String> {
             stdio::serve(server).await;
             Ok(())
         }
-        other => Err(format!("this build does not serve --transport {other}")),
+        Transport::Http | Transport::Sse => http::serve(server).await,
     }
 }

@@ -1,0 +1,6 @@
+//! The specimen's binary, driven over each transport.
+
+mod command_line;
+mod http;
+mod stdio;
+mod support;
