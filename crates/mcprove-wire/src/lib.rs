@@ -5,7 +5,9 @@ mod exchange;
 mod frame;
 mod launch;
 mod revision;
+pub mod sandbox;
 mod transcript;
+pub mod upstream;
 
 pub use endpoint::{Endpoint, HttpEndpoint, Transport};
 pub use exchange::{Exchange, HttpExchange, Outcome, RpcError};
