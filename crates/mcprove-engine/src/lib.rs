@@ -7,9 +7,12 @@ mod error;
 mod finding;
 mod observations;
 mod options;
+mod prose;
 mod report;
 mod rule;
 mod rules;
+mod schema;
+mod text_file;
 
 pub use catalog::{Catalog, Package, Tool};
 pub use error::Error;
@@ -24,3 +27,4 @@ pub use report::{
 };
 pub use rule::Rule;
 pub use rules::{find_rule, rules};
+pub use text_file::read_text_file;

@@ -1,7 +1,17 @@
 //! What a server says that it offers. Entries stay raw JSON, since a broken one must still be judged.
 
+pub(crate) mod effect;
+mod load;
+mod name;
+mod summary;
+mod tokens;
+mod verbs;
+
 use mcprove_wire::Revision;
 use serde_json::Value;
+
+pub(crate) use effect::{Action, Effect};
+pub(crate) use tokens::estimate_tokens;
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -24,6 +34,14 @@ pub struct Catalog {
 impl Catalog {
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name() == name)
+    }
+
+    /// The tools that clients show to the model, without those that only an app's interface calls.
+    pub(crate) fn model_tools(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().filter(|tool| {
+            let audiences = tool.0["_meta"]["ui"]["visibility"].as_array();
+            audiences.is_none_or(|audiences| audiences.iter().any(|audience| audience == "model"))
+        })
     }
 
     /// Whether the server declares a top-level capability such as `tools`.

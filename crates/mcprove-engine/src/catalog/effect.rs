@@ -1,0 +1,300 @@
+//! Whether calling a tool can change anything. This guards users' data, so doubt is never `Reads`.
+
+use serde_json::Value;
+
+use super::Tool;
+use super::name::Name;
+pub(crate) use super::verbs::Action;
+use super::verbs::{Force, Verb, verb};
+use crate::prose::{among, is_english, sentences, singular, tokens, words};
+use crate::schema::{Tree, resolve};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Reads,
+    /// Writes, or runs something that may.
+    Writes,
+    Unknown,
+}
+
+const QUERY_LANGUAGES: &str = "sql cypher graphql sparql gremlin mutation shell bash";
+const PROGRAM_PARAMETERS: &str =
+    "sql command commands cmd script statement statements javascript js cypher";
+
+impl Tool {
+    pub(crate) fn effect(&self) -> Effect {
+        let name = Name::new(self.name());
+        let mark = self.hint("readOnlyHint");
+        if mark == Some(false) || name.verb().is_some_and(Verb::writes) {
+            return Effect::Writes;
+        }
+        if mark == Some(true) {
+            // "Runs a search" and "Creates a summary" can open the description of a real reader.
+            let changes = opening_verb(self.description()).is_some_and(|(word, verb)| {
+                matches!(verb.action, Action::Update | Action::Delete)
+                    && verb.force != Force::NounFirst
+                    || among(&word, "insert publish kill terminate cancel pay buy sell")
+            });
+            return if changes { Effect::Unknown } else { Effect::Reads };
+        }
+        let opens_with_write = opening_verb(self.description())
+            .is_some_and(|(_, verb)| verb.writes() && verb.action != Action::Run);
+        if self.hint("destructiveHint") == Some(true) || opens_with_write {
+            return Effect::Writes;
+        }
+        let plainly_reads = name.verb().is_some_and(Verb::reads)
+            && !name.has_word(QUERY_LANGUAGES)
+            && !self.description().trim().is_empty()
+            && is_english(self.description())
+            && !mentions_change(self.description())
+            && !self.takes_orders(&name);
+        if plainly_reads { Effect::Reads } else { Effect::Unknown }
+    }
+
+    /// From the name's verb. Getting a plural (`get_users`) is `List`.
+    pub(crate) fn action(&self) -> Action {
+        Name::new(self.name()).action()
+    }
+
+    /// The singular words of the name without its verb. A vendor's prefix stays.
+    pub(crate) fn subject(&self) -> Vec<String> {
+        Name::new(self.name()).subject()
+    }
+
+    /// Whether the tool deletes or ends something by its name, or is marked destructive.
+    pub(crate) fn is_destructive(&self) -> bool {
+        let name = Name::new(self.name());
+        name.action() == Action::Delete
+            || name.verb_word().is_some_and(|word| among(word, "kill terminate overwrite"))
+            || self.hint("destructiveHint") == Some(true) && self.effect() != Effect::Reads
+    }
+
+    /// The verb by which both the name and the description say that the tool changes something.
+    pub(crate) fn stated_change(&self) -> Option<String> {
+        let name = Name::new(self.name());
+        let changes = |verb: Verb| {
+            matches!(verb.force, Force::VerbFirst | Force::Writer)
+                && matches!(verb.action, Action::Create | Action::Update | Action::Delete)
+        };
+        let (opening, described) = opening_verb(self.description())?;
+        let named = name.verb_word()?;
+        let agree = name.verb().is_some_and(changes) && changes(described)
+            || named == opening
+                && among(named, "send kill terminate cancel deploy install pay buy sell");
+        agree.then(|| named.to_owned())
+    }
+
+    /// Whether an argument can make the tool do more than read: a program, a verb or a file to write.
+    fn takes_orders(&self, name: &Name) -> bool {
+        let speaks_of_language =
+            |text: &str| words(text).iter().any(|word| among(word, QUERY_LANGUAGES));
+        let root = self.input_schema();
+        let tree = Tree::new(root);
+        tree.nodes().filter_map(|node| Some((node.property()?, node.value()))).any(
+            |(parameter, schema)| {
+                let parts = words(parameter);
+                let (Some(first), Some(last)) = (parts.first(), parts.last()) else { return false };
+                let is_query = among(last, "query queries q")
+                    && (name.verb_word() == Some("query") && !speaks_of_search(self.description())
+                        || speaks_of_language(self.description())
+                        || speaks_of_language(schema["description"].as_str().unwrap_or("")));
+                let is_switch = verb(first).is_some_and(|verb| verb.force == Force::Writer)
+                    || among(first, "mark set update");
+                let is_destination = among(first, "output out dest destination download")
+                    && among(last, "path file filename dir directory folder destination to");
+                is_query
+                    || is_switch
+                    || is_destination
+                    || among(last, PROGRAM_PARAMETERS)
+                    || parts == ["code"]
+                    || among(last, "action operation op method")
+                        && !offers_only_reads(resolve(root, schema))
+            },
+        )
+    }
+}
+
+fn speaks_of_search(description: &str) -> bool {
+    words(description).iter().any(|word| word.starts_with("search") || word == "documentation")
+}
+
+fn offers_only_reads(schema: &Value) -> bool {
+    schema["enum"].as_array().is_some_and(|choices| {
+        choices
+            .iter()
+            .all(|choice| Name::new(choice.as_str().unwrap_or("")).verb().is_some_and(Verb::reads))
+    })
+}
+
+/// The verb that a description opens with, after words such as "This tool" or a "Vendor |" label.
+fn opening_verb(description: &str) -> Option<(String, Verb)> {
+    let first = sentences(description).into_iter().next()?;
+    let unlabelled = first
+        .split_once(['|', ']'])
+        .filter(|(label, _)| label.len() < 30)
+        .map_or(first, |(_, rest)| rest);
+    let word = tokens(unlabelled).map(|token| token.text.to_lowercase()).find(|word| {
+        !among(word, "use this tool to will it batch bulk")
+            && (!word.ends_with("ly") || verb(word).is_some())
+    })?;
+    let word = singular(&word);
+    verb(&word).map(|verb| (word, verb))
+}
+
+/// Whether any sentence uses a writing verb as a verb: "…and marks it read", "…is then removed".
+fn mentions_change(description: &str) -> bool {
+    const DONE: &str = "created deleted removed cleared marked consumed saved written overwritten reset \
+        purged discarded executed sent incremented";
+    const DOING: &str = "creating deleting removing clearing marking consuming saving writing \
+        overwriting resetting updating sending executing";
+    const DOES: &str = "creates deletes removes clears marks consumes saves writes overwrites resets \
+        modifies sends executes mutates";
+    sentences(description).into_iter().any(|sentence| {
+        let mut previous = String::new();
+        for token in tokens(sentence) {
+            let word = token.text.to_lowercase();
+            if among(&word, "not never without") && !sentence[token.end()..].contains([',', ';']) {
+                return false;
+            }
+            let starts_clause = among(
+                &previous,
+                "and then or also will it can may optionally automatically permanently",
+            ) || previous.is_empty()
+                || sentence[..token.start].trim_end().ends_with([';', '|']);
+            let is_order = starts_clause
+                && !sentence[token.end()..].starts_with([':', ',', '.', ')'])
+                && verb(&singular(&word)).is_some_and(|verb| {
+                    matches!(verb.force, Force::VerbFirst | Force::Writer)
+                        || among(&singular(&word), "store download")
+                });
+            if is_order
+                || among(&word, DOES)
+                || among(&word, DONE) && among(&previous, "is are be gets then also automatically")
+                || among(&word, DOING) && !among(&previous, "before after when for of")
+                || word.starts_with("effect") && previous == "side"
+            {
+                return true;
+            }
+            previous = word;
+        }
+        false
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn tool(name: &str, description: &str, mark: Option<bool>) -> Tool {
+        Tool(
+            json!({"name": name, "description": description, "annotations": {"readOnlyHint": mark}}),
+        )
+    }
+
+    fn taking(name: &str, description: &str, properties: Value) -> Effect {
+        Tool(json!({"name": name, "description": description, "inputSchema": {"properties": properties}})).effect()
+    }
+
+    #[test]
+    fn a_name_that_writes_beats_the_mark() {
+        let names = "get_or_create_user list_and_delete acme_delete_row API-post-page execute_query \
+            send runReport search_replace list_push list_update mark_as_read update_status \
+            notes.remove update_list set_view change_status tag_photo fetch_and_store query_run";
+        for name in names.split(' ') {
+            assert_eq!(tool(name, "Gets it.", Some(true)).effect(), Effect::Writes, "{name}");
+        }
+    }
+
+    #[test]
+    fn nouns_that_look_like_verbs_still_read() {
+        let names = "get_post list_commits get_run get_update acme_get_commit list_run_artifacts \
+            get_pull_request merge_request_list post_get get_create_options order_search getBuildLog";
+        for name in names.split(' ') {
+            assert_eq!(tool(name, "Returns the entry.", None).effect(), Effect::Reads, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_mark_decides_where_the_name_does_not() {
+        for name in ["weather", "build_status", "open_notes", "vcs_log"] {
+            assert_eq!(tool(name, "Shows it.", Some(true)).effect(), Effect::Reads, "{name}");
+            assert_eq!(tool(name, "Shows it.", None).effect(), Effect::Unknown, "{name}");
+        }
+        assert_eq!(tool("get_note", "Gets a note.", Some(false)).effect(), Effect::Writes);
+        assert_eq!(
+            tool("tidy", "Permanently deletes notes.", Some(true)).effect(),
+            Effect::Unknown
+        );
+    }
+
+    #[test]
+    fn an_unmarked_tool_needs_a_description_that_only_reads() {
+        for description in [
+            "",
+            "Gets the next job and removes it from the queue.",
+            "Gets a note, creating it if need be.",
+            "Gets a message. The message is then deleted.",
+            "Use this tool to erase a note.",
+            "If it is not there, creates it.",
+            "获取并删除一条消息",
+        ] {
+            assert_ne!(
+                tool("get_item", description, None).effect(),
+                Effect::Reads,
+                "{description}"
+            );
+        }
+        for description in [
+            "Gets a note. Does not modify or delete it.",
+            "Gets a note, sorted by last update. Call it before updating one with update_note.",
+        ] {
+            assert_eq!(
+                tool("get_item", description, None).effect(),
+                Effect::Reads,
+                "{description}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_unmarked_tool_that_takes_orders_is_not_plain() {
+        for properties in [
+            json!({"sql": {}}),
+            json!({"query": {"description": "The SQL text"}}),
+            json!({"shellCommand": {}}),
+            json!({"code": {}}),
+            json!({"options": {"properties": {"delete_after": {}}}}),
+            json!({"output_path": {}}),
+            json!({"method": {"enum": ["GET", "DELETE"]}}),
+        ] {
+            assert_eq!(
+                taking("fetch_rows", "Returns rows.", properties.clone()),
+                Effect::Unknown,
+                "{properties}"
+            );
+        }
+        assert_eq!(taking("query", "Returns rows.", json!({"query": {}})), Effect::Unknown);
+        let plain = json!({"query": {}, "country_code": {}, "action": {"enum": ["get", "list"]}});
+        assert_eq!(taking("search_rows", "Returns rows.", plain), Effect::Reads);
+    }
+
+    #[test]
+    fn names_give_an_action_and_a_subject() {
+        for (name, action, subject) in [
+            ("acme_list_entries", Action::List, "acme entry"),
+            ("getUsers", Action::List, "user"),
+            ("retrieve-a-page", Action::Get, "page"),
+            ("create_or_update_file", Action::Create, "file"),
+            ("comment_delete", Action::Delete, "comment"),
+            ("start_session", Action::Open, "session"),
+            ("merge_pull_request", Action::Update, "pull request"),
+            ("weather", Action::Other, "weather"),
+        ] {
+            let tool = tool(name, "", None);
+            assert_eq!((tool.action(), tool.subject().join(" ").as_str()), (action, subject));
+            assert_eq!(tool.is_destructive(), action == Action::Delete, "{name}");
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! JSON Schema from an untrusted server: walking it, following its references and validating by it.
+
+mod limits;
+mod reference;
+mod tree;
+mod validator;
+
+pub(crate) use reference::{resolve, target};
+pub(crate) use tree::{Node, Tree};
+pub(crate) use validator::Validator;

@@ -1,0 +1,119 @@
+use jsonschema::{Draft, PatternOptions};
+use serde_json::Value;
+
+use super::limits;
+use crate::prose::excerpt;
+
+const MAX_BACKTRACKS: usize = 100_000;
+const MAX_REGEX_BYTES: usize = 10 << 20;
+
+/// A compiled schema. It reads neither the network nor files, and `format` does not assert.
+#[derive(Debug)]
+pub(crate) struct Validator(jsonschema::Validator);
+
+/// The declared dialect; 2020-12 where there is none or it is unknown.
+pub(super) fn dialect(schema: &Value) -> Draft {
+    match schema["$schema"].as_str().map(Draft::from_schema_uri) {
+        Some(Draft::Unknown) | None => Draft::Draft202012,
+        Some(declared) => declared,
+    }
+}
+
+impl Validator {
+    /// Fails, with the reason, on a schema that is invalid or too costly to evaluate.
+    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
+        limits::check(schema)?;
+        let patterns = PatternOptions::fancy_regex()
+            .backtrack_limit(MAX_BACKTRACKS)
+            .size_limit(MAX_REGEX_BYTES);
+        jsonschema::options()
+            .offline()
+            .with_draft(dialect(schema))
+            .should_validate_formats(false)
+            .with_pattern_options(patterns)
+            .build(schema)
+            .map(Self)
+            .map_err(|error| describe(&error))
+    }
+
+    pub(crate) fn is_valid(&self, instance: &Value) -> bool {
+        self.0.is_valid(instance)
+    }
+
+    /// Such as `/items/0/id: 5 is not of type "string"`.
+    pub(crate) fn first_error(&self, instance: &Value) -> Option<String> {
+        self.0.validate(instance).err().map(|error| describe(&error))
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError) -> String {
+    // A long value would push the reason out of the excerpt.
+    let is_long = error.instance().to_string().len() > 60;
+    let reason =
+        if is_long { error.masked_with("the value").to_string() } else { error.to_string() };
+    match error.instance_path().as_str() {
+        "" => excerpt(&reason),
+        path => format!("{}: {}", excerpt(path), excerpt(&reason)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, json};
+
+    use super::*;
+
+    fn chain(length: usize, link: impl Fn(Value) -> Value) -> Value {
+        let mut definitions: Map<_, _> = (0..length)
+            .map(|at| (at.to_string(), link(json!({"$ref": format!("#/$defs/{}", at + 1)}))))
+            .collect();
+        definitions.insert(length.to_string(), json!({"type": "object"}));
+        json!({"$ref": "#/$defs/0", "$defs": definitions})
+    }
+
+    #[test]
+    fn errors_name_the_place() {
+        let validator = Validator::new(&json!({"properties": {"a": {"type": "string"}}})).unwrap();
+        assert_eq!(
+            validator.first_error(&json!({"a": 5})).unwrap(),
+            r#"/a: 5 is not of type "string""#
+        );
+        assert_eq!(validator.first_error(&json!({"a": "b"})), None);
+    }
+
+    #[test]
+    fn the_declared_dialect_is_used_and_formats_do_not_assert() {
+        let mut schema = json!({"items": [{"type": "string", "format": "email"}]});
+        assert!(Validator::new(&schema).is_err());
+        schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+        let validator = Validator::new(&schema).unwrap();
+        assert!(validator.is_valid(&json!(["no address"])));
+        assert!(!validator.is_valid(&json!([1])));
+    }
+
+    #[test]
+    fn an_unknown_dialect_is_read_as_2020_12() {
+        let schema = json!({"$schema": "http://json-schema.org/schema#", "type": "string"});
+        assert!(!Validator::new(&schema).unwrap().is_valid(&json!(1)));
+    }
+
+    #[test]
+    fn files_are_not_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("schema.json");
+        std::fs::write(&path, "{}").unwrap();
+        let reference = url::Url::from_file_path(path).unwrap();
+        assert!(Validator::new(&json!({"$ref": reference.as_str()})).is_err());
+    }
+
+    #[test]
+    fn costly_references_are_refused() {
+        let nested = |next| json!({"properties": {"a": next}});
+        assert!(Validator::new(&chain(60, nested)).is_ok());
+        assert!(Validator::new(&chain(5_000, nested)).unwrap_err().contains("deep"));
+        let doubling = chain(40, |next| json!({"allOf": [next, next]}));
+        assert!(Validator::new(&doubling).unwrap_err().contains("one value"));
+        assert!(Validator::new(&json!({"$ref": "#"})).unwrap_err().contains("itself"));
+        assert!(Validator::new(&json!({"items": {"$ref": "#"}})).is_ok());
+    }
+}
