@@ -1,0 +1,73 @@
+//! The terminal format: reports, and whatever else the commands show to a person.
+
+mod catalog;
+mod evidence;
+mod findings;
+mod guide;
+mod message;
+mod page;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use catalog::catalog;
+pub use guide::{explanation, rules};
+use mcprove_engine::{Error, Note, Report};
+pub use page::Layout;
+use page::{BOLD, PLAIN, Page, RED};
+use serde_json::Value;
+
+pub fn report(report: &Report, layout: Layout) -> String {
+    let mut page = Page::new(layout);
+    summary::header(&mut page, report);
+    findings::write(&mut page, &report.findings);
+    let unreached = report.catalog.is_none() && report.server.revisions.is_empty();
+    for note in &report.notes {
+        summary::note(&mut page, unreached && report.findings.is_empty(), note);
+    }
+    if let Some(calls) = &report.calls {
+        summary::calls(&mut page, calls);
+    }
+    // With no server reached, every rule would only repeat the one cause.
+    if !unreached || layout.verbose {
+        summary::unchecked(&mut page, &report.checks);
+    }
+    summary::verdict(&mut page, report);
+    page.finish()
+}
+
+/// The last line of the report.
+pub fn verdict(report: &Report, layout: Layout) -> String {
+    let mut page = Page::new(layout);
+    summary::verdict(&mut page, report);
+    page.finish()
+}
+
+/// Why a server could not be reached.
+pub fn failure(note: &Note, layout: Layout) -> String {
+    let mut page = Page::new(layout);
+    summary::note(&mut page, true, note);
+    page.finish()
+}
+
+/// A mistake of the user's. Nothing is wrapped, since it may hold a path or an excerpt of a file.
+pub fn error(error: &Error, layout: Layout) -> String {
+    let mut page = Page::new(layout);
+    let mut lines = error.message.lines();
+    page.line(&[(RED, "error"), (BOLD, ": "), (BOLD, lines.next().unwrap_or(""))]);
+    lines.for_each(|line| page.line(&[(PLAIN, line)]));
+    if let Some(help) = &error.help {
+        page.command("help", help);
+    }
+    page.finish()
+}
+
+/// The text of a response, whole and with its own line breaks.
+pub fn answer(response: &Value) -> String {
+    let mut page = Page::new(Layout::default());
+    for line in message::response(response).lines() {
+        page.line(&[(PLAIN, &line.replace('\t', "    "))]);
+    }
+    page.finish()
+}
