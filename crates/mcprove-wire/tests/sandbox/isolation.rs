@@ -22,6 +22,7 @@ tests![
     the_home_and_the_state_are_hidden,
     a_home_that_is_the_working_directory_stays_hidden,
     what_the_command_needs_is_shown,
+    a_venv_can_point_only_at_code,
     only_the_given_variables_are_passed,
     host_sockets_are_out_of_reach,
     the_guest_has_no_privileges,
@@ -139,6 +140,21 @@ async fn what_the_command_needs_is_shown() {
     for path in hidden {
         guest.fails(&["read", text(&path)], MISSING).await;
     }
+}
+
+async fn a_venv_can_point_only_at_code() {
+    let (module, secret) =
+        (create(home("source/notes.py"), "code"), create(home(".ssh/key"), "secret"));
+    let paths = format!("{}\n{}\n", text(&home("source")), text(&home(".ssh")));
+    create(project(".venv/lib/python3/site-packages/notes.pth"), &paths);
+    let bundle =
+        create(project(".venv/lib/python3/site-packages/certifi/cacert.pem"), "public roots");
+    create_script(project(".venv/bin/python"), "");
+    let mut guest = Guest::plain().await;
+    assert_eq!(guest.ask(&["read", text(&module)]).await, "code");
+    guest.fails(&["read", text(&secret)], MISSING).await;
+    assert!(guest.ask(&["read", text(&bundle)]).await.contains("BEGIN CERTIFICATE"));
+    assert_eq!(fs::read_to_string(bundle).unwrap(), "public roots");
 }
 
 async fn only_the_given_variables_are_passed() {

@@ -47,7 +47,9 @@ pub(super) struct PrivatePlaces {
 impl PrivatePlaces {
     pub(super) fn of_this_user() -> Self {
         let variable = |name| std::env::var_os(name).map(PathBuf::from);
-        let homes = existing([variable("HOME"), account_home()].into_iter().flatten());
+        let mut homes = existing([variable("HOME"), account_home()].into_iter().flatten());
+        // System accounts give homes such as /bin and /usr/sbin, which every program needs.
+        homes.retain(|home| !home.ends_with("bin") && !home.ends_with("sbin"));
         let data =
             homes.iter().map(|home| home.join(".local/share")).chain(variable("XDG_DATA_HOME"));
         let state = data.map(|data| data.join("mcprove")).chain(variable("MCPROVE_HOME"));
@@ -72,9 +74,7 @@ fn account_home() -> Option<PathBuf> {
     let user = rustix::process::geteuid().as_raw().to_string();
     let accounts = fs::read_to_string("/etc/passwd").ok()?;
     let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(&user))?;
-    // System accounts give homes such as /bin and /usr/sbin, which every program needs.
-    let home = Path::new(account.split(':').nth(5)?);
-    (!SYSTEM.iter().any(|system| home.starts_with(system))).then(|| home.to_owned())
+    account.split(':').nth(5).map(PathBuf::from)
 }
 
 /// The real path of a directory that the user named.
@@ -128,7 +128,7 @@ impl Layout {
         let foreign = mounts.iter().filter(|(path, is_local)| {
             !is_local && !SYSTEM.iter().any(|top| path.starts_with(top))
         });
-        let unneeded = foreign.map(|(path, _)| path.clone()).filter(|path| !path.is_file());
+        let unneeded = foreign.map(|(path, _)| path.clone());
         wishes.extend(
             unneeded
                 .chain(existing(UNNEEDED.iter().map(PathBuf::from)))
@@ -155,10 +155,17 @@ impl Layout {
                     "name the directories that the server writes to",
                 ));
             }
-            wishes.insert(
-                real.clone(),
-                if is_quick_to_copy(&real) { Node::Copy } else { Node::CopyOnWrite },
-            );
+            let node = if is_quick_to_copy(&real) { Node::Copy } else { Node::CopyOnWrite };
+            if node == Node::CopyOnWrite
+                && mounts.iter().any(|(mount, _)| *mount != real && mount.starts_with(&real))
+            {
+                return Err(bad_path(
+                    path,
+                    "--writable",
+                    "it is large and has a mount in it; name a smaller directory",
+                ));
+            }
+            wishes.insert(real.clone(), node);
             scratch.get_or_insert(real);
         }
         for path in settings

@@ -42,7 +42,7 @@ pub(super) fn of(entry: &Entry, launch: &Launch, cwd: &Path, private: &PrivatePl
     };
     finder.show(cwd);
     finder.program(&entry.program);
-    finder.program(&cwd.join(".venv/bin/python"));
+    finder.local_venv(cwd);
     for interpreter in INTERPRETERS {
         finder.command(interpreter);
     }
@@ -91,6 +91,11 @@ impl Finder<'_> {
         }
     }
 
+    /// `uv run` and its like use the project's own venv.
+    fn local_venv(&mut self, project: &Path) {
+        self.command(&project.join(".venv/bin/python").to_string_lossy());
+    }
+
     /// An argument may be a path, `--option=path`, or a URL such as `file:///path`.
     fn argument(&mut self, argument: &str) {
         let value = argument.split_once('=').map_or(argument, |(_, value)| value);
@@ -108,7 +113,7 @@ impl Finder<'_> {
                 .is_some_and(|found| SCRIPT_EXTENSIONS.iter().any(|known| found == *known));
             let Some(real) = self.show(&path) else { continue };
             if real.is_dir() {
-                self.program(&real.join(".venv/bin/python"));
+                self.local_venv(&real);
             } else if is_script || find_command(&real.to_string_lossy(), "", self.cwd).is_some() {
                 self.program(&path);
             }
@@ -155,7 +160,7 @@ impl Finder<'_> {
             {
                 follow_links(base, &mut self.needs.links);
                 self.install_prefix(base);
-                self.program(&prefix.join("bin/python"));
+                self.command(&prefix.join("bin/python").to_string_lossy());
             }
         }
         let pythons =
@@ -172,18 +177,30 @@ impl Finder<'_> {
                 Some("certifi") => self.needs.ca_bundles.push(path.join("cacert.pem")),
                 Some("pth") => {
                     for line in read_start(&path).lines().filter(|line| line.starts_with('/')) {
-                        self.show(Path::new(line));
+                        self.python_source(Path::new(line));
                     }
                 }
                 Some("dist-info") => {
                     if let Some(source) =
                         editable_source(&read_start(&path.join("direct_url.json")))
                     {
-                        self.show(&source);
+                        self.python_source(&source);
                     }
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// A package can write any path there, so it counts only if Python code is at it.
+    fn python_source(&mut self, directory: &Path) {
+        let is_code = |path: PathBuf| {
+            file_name(&path).ends_with(".py")
+                || path.ends_with("pyproject.toml")
+                || path.join("__init__.py").is_file()
+        };
+        if children(directory).any(is_code) {
+            self.show(directory);
         }
     }
 

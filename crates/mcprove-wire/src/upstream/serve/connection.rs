@@ -63,10 +63,14 @@ impl Connection<'_> {
         if SERVER_SPEAKS_FIRST.contains(&self.port) {
             return None;
         }
+        let is_refusing = || *self.stand_in.upstream.mode.borrow() == Mode::Refuse;
+        if is_refusing() {
+            self.record_unanswered();
+        }
         // Even a refusal waits for the first byte: Node's fetch never settles if it is reset before it has written.
         let mut first = [0];
         timeout(GREETING_WAIT, stream.peek(&mut first)).await.ok()?.ok()?;
-        if *self.stand_in.upstream.mode.borrow() == Mode::Refuse {
+        if is_refusing() {
             return None;
         }
         if first[0] != TLS_HANDSHAKE {

@@ -140,15 +140,6 @@ impl<'a> Invocation<'a> {
             .map(|(_, value)| *value)
             .collect()
     }
-
-    /// The given options, to hand on to the package manager.
-    fn forwarded(&self, names: &[&str]) -> Vec<String> {
-        self.options
-            .iter()
-            .filter(|(name, _)| names.contains(name))
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect()
-    }
 }
 
 #[cfg(test)]

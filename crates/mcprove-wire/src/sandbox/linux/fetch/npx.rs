@@ -57,11 +57,10 @@ pub(super) async fn fetch(installer: &Installer<'_>) -> Result<Entry, String> {
         "--loglevel=error",
     ]);
     npm.env("npm_config_ignore_scripts", "true").env("npm_config_allow_git", "none");
-    npm.arg("--prefix")
-        .arg(folder.path())
-        .args(invocation.forwarded(&["--registry"]))
-        .arg("--")
-        .args(packages);
+    npm.args(
+        invocation.values(&["--registry"]).pop().map(|registry| format!("--registry={registry}")),
+    );
+    npm.arg("--prefix").arg(folder.path()).arg("--").args(packages);
     run(&mut npm).await?;
 
     let command = if named_packages.is_empty() {

@@ -33,14 +33,24 @@ const INSTALL_OPTIONS: [&str; 9] = [
 pub(super) async fn fetch(installer: &Installer<'_>, skip: usize) -> Result<Entry, String> {
     let with_value = [OWN_OPTIONS.as_slice(), &INSTALL_OPTIONS].concat();
     let invocation = Invocation::parse(&installer.launch.args[skip..], &SWITCHES, &with_value)?;
-    let package = requirement(invocation.values(&["--from"]).pop().unwrap_or(invocation.target));
+    // Like uvx, heed no settings in the working directory. So uv runs elsewhere, and local paths are made absolute.
+    let absolute = |value: &str| {
+        let path = installer.cwd.join(value);
+        let is_path = (value.contains('/') || value.contains('.')) && path.exists();
+        if is_path { path.display().to_string() } else { value.to_owned() }
+    };
+    let package =
+        requirement(&absolute(invocation.values(&["--from"]).pop().unwrap_or(invocation.target)));
     let folder = new_folder()?;
     let python = folder.path().join("bin/python");
 
     let mut venv = installer.tool("uv")?;
-    venv.args(["venv", "--quiet", "--no-project"]).arg(folder.path());
+    venv.current_dir("/").args(["venv", "--quiet", "--no-project"]).arg(folder.path());
     run(venv.args(
-        invocation.values(&["--python", "-p"]).pop().map(|version| format!("--python={version}")),
+        invocation
+            .values(&["--python", "-p"])
+            .pop()
+            .map(|version| format!("--python={}", absolute(version))),
     ))
     .await?;
     // Found now, because a wheel can replace anything in the venv.
@@ -52,9 +62,14 @@ pub(super) async fn fetch(installer: &Installer<'_>, skip: usize) -> Result<Entr
     install
         .args(["pip", "install", "--quiet", "--no-build", "--no-compile-bytecode", "--python"])
         .arg(&python);
-    install.args(invocation.forwarded(&INSTALL_OPTIONS)).arg("--").arg(package);
-    run(install.args(invocation.values(&["--with", "-w"]).into_iter().flat_map(split_list)))
-        .await?;
+    let options = invocation.options.iter().filter(|(name, _)| INSTALL_OPTIONS.contains(name));
+    install
+        .current_dir("/")
+        .args(options.map(|(name, value)| format!("{name}={}", absolute(value))));
+    install.arg("--").arg(package);
+    run(install
+        .args(invocation.values(&["--with", "-w"]).into_iter().flat_map(split_list).map(absolute)))
+    .await?;
 
     let command = command_name(invocation.target);
     let program = folder.path().join("bin").join(command);
