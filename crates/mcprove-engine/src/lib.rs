@@ -14,7 +14,7 @@ mod rules;
 mod schema;
 mod text_file;
 
-pub use catalog::{Catalog, Package, Tool};
+pub use catalog::{Catalog, Package, Tool, estimate_tokens};
 pub use error::Error;
 pub use finding::{Confidence, Evidence, Finding, HttpEvidence, Severity};
 pub use options::{
@@ -26,5 +26,6 @@ pub use report::{
     Scores, ServerSummary, Status, Uncalled, Verdict,
 };
 pub use rule::Rule;
+pub use rules::portability::client_names;
 pub use rules::{find_rule, rules};
 pub use text_file::read_text_file;

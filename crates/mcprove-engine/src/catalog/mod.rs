@@ -3,6 +3,7 @@
 pub(crate) mod effect;
 mod load;
 mod name;
+mod package;
 mod summary;
 mod tokens;
 mod verbs;
@@ -11,7 +12,8 @@ use mcprove_wire::Revision;
 use serde_json::Value;
 
 pub(crate) use effect::{Action, Effect};
-pub(crate) use tokens::estimate_tokens;
+pub use package::Package;
+pub use tokens::estimate_tokens;
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -48,16 +50,6 @@ impl Catalog {
     pub fn declares(&self, capability: &str) -> bool {
         self.capabilities.get(capability).is_some_and(|settings| !settings.is_null())
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Package {
-    pub name: String,
-    pub version: String,
-    /// The file that states the version.
-    pub source: String,
-    /// The MCP SDKs installed with it, as (name, version).
-    pub sdks: Vec<(String, String)>,
 }
 
 /// One entry of `tools/list`.

@@ -42,7 +42,7 @@ impl Class {
 }
 
 /// Estimates the tokens of prose or JSON from its runs of letters, digits and punctuation.
-pub(crate) fn estimate_tokens(text: &str) -> usize {
+pub fn estimate_tokens(text: &str) -> usize {
     let (mut hundredths, mut length) = (0, 0);
     let mut previous = ' ';
     for current in text.chars() {

@@ -1,3 +1,7 @@
+mod client;
+
+pub use client::client_names;
+
 use crate::Rule;
 
 pub(crate) const RULES: &[&Rule] = &[];
