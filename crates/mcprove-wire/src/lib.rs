@@ -1,17 +1,27 @@
 //! A raw MCP client. It sends and records exactly what it is told to, and repairs nothing.
 
+mod answers;
+mod capped;
+mod connection;
+mod connector;
 mod endpoint;
 mod exchange;
 mod frame;
+mod http;
+mod hub;
 mod launch;
 mod revision;
 pub mod sandbox;
+mod stdio;
 mod transcript;
 pub mod upstream;
 
+pub use connection::{Connection, Outgoing};
+pub use connector::{Connector, OpenError, Variant};
 pub use endpoint::{Endpoint, HttpEndpoint, Transport};
 pub use exchange::{Exchange, HttpExchange, Outcome, RpcError};
 pub use frame::{Flaw, Frame, MAX_MESSAGE_BYTES};
 pub use launch::Launch;
 pub use revision::Revision;
+pub use stdio::Shutdown;
 pub use transcript::{Channel, Entry, Event, Exit, Transcript};

@@ -1,0 +1,189 @@
+//! Opens connections to one server, and keeps the transcript of each.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crate::connection::Carrier;
+use crate::http::mirror::MirroredParameters;
+use crate::http::{Link, client};
+use crate::hub::{Hub, lock};
+use crate::sandbox::{Sandbox, SandboxError, SandboxSettings};
+use crate::stdio::Process;
+use crate::upstream::Mode;
+use crate::{Connection, Endpoint, Exchange, Launch, Transcript, Transport};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("command not found: {0}")]
+    NotFound(String),
+    #[error("the working directory {} does not exist", .0.display())]
+    NoDirectory(PathBuf),
+    #[error("cannot start {program}: {source}")]
+    Spawn { program: String, source: std::io::Error },
+    #[error("the sandbox is for servers that mcprove starts, not for URLs")]
+    SandboxNeedsCommand,
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error("cannot set up the HTTP client: {0}")]
+    HttpClient(String),
+    /// The GET that should have opened an HTTP+SSE stream.
+    #[error("{}", .0.summary())]
+    NoStream(Box<Exchange>),
+}
+
+/// How one connection differs from the usual.
+#[derive(Clone, Debug, Default)]
+pub struct Variant {
+    /// Replaces the launch's environment.
+    pub env: Option<Vec<(String, String)>>,
+    /// How the sandbox's stand-in answers at first; by default it refuses.
+    pub upstream: Option<Mode>,
+    /// Use HTTP+SSE rather than Streamable HTTP.
+    pub legacy_sse: bool,
+    /// Extra headers for the GET that opens HTTP+SSE.
+    pub stream_headers: Vec<(String, String)>,
+}
+
+pub struct Connector {
+    endpoint: Endpoint,
+    sandbox: Option<Sandbox>,
+    client: Option<reqwest::Client>,
+    program: Option<PathBuf>,
+    timeout: Duration,
+    mirrored: Arc<Mutex<MirroredParameters>>,
+    hubs: Mutex<Vec<Arc<Hub>>>,
+}
+
+impl Connector {
+    /// `timeout` is the default for each request.
+    pub async fn new(
+        endpoint: Endpoint,
+        sandbox: Option<&SandboxSettings>,
+        timeout: Duration,
+    ) -> Result<Self, OpenError> {
+        let (mut prepared, mut client, mut program) = (None, None, None);
+        match (&endpoint, sandbox) {
+            (Endpoint::Http(_), Some(_)) => return Err(OpenError::SandboxNeedsCommand),
+            (Endpoint::Http(http), None) => {
+                client = Some(client::build(http).map_err(OpenError::HttpClient)?)
+            }
+            (Endpoint::Stdio(launch), _) => {
+                if let Some(cwd) = launch.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
+                    return Err(OpenError::NoDirectory(cwd.clone()));
+                }
+                program = locate(launch);
+                if let Some(settings) = sandbox {
+                    let sandbox = prepared.insert(Sandbox::prepare(launch, settings).await?);
+                    program = Some(sandbox.program().to_owned());
+                }
+            }
+        }
+        Ok(Self {
+            endpoint,
+            sandbox: prepared,
+            client,
+            program,
+            timeout,
+            mirrored: Arc::default(),
+            hubs: Mutex::default(),
+        })
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.sandbox.is_some()
+    }
+
+    /// The executable that a stdio server runs from.
+    pub fn program(&self) -> Option<&Path> {
+        self.program.as_deref()
+    }
+
+    /// The transcript of every connection so far, open or closed.
+    pub fn transcripts(&self) -> Vec<Transcript> {
+        lock(&self.hubs).iter().map(|hub| hub.transcript()).collect()
+    }
+
+    /// Starts the process or opens the stream. It sends no message.
+    pub async fn open(&self, variant: &Variant) -> Result<Connection, OpenError> {
+        let transport = match &self.endpoint {
+            Endpoint::Stdio(_) => Transport::Stdio,
+            Endpoint::Http(_) if variant.legacy_sse => Transport::Sse,
+            Endpoint::Http(_) => Transport::Http,
+        };
+        let (id, hub) = {
+            let mut hubs = lock(&self.hubs);
+            let hub = Arc::new(Hub::new(hubs.len(), transport));
+            hubs.push(hub.clone());
+            (hubs.len() - 1, hub)
+        };
+        let carrier = match &self.endpoint {
+            Endpoint::Stdio(launch) => self.start(launch, variant, hub.clone()).await?,
+            Endpoint::Http(http) => {
+                let client = self.client.clone().expect("an HTTP endpoint has a client");
+                Carrier::Http(Link::new(client, http.clone(), hub.clone(), self.mirrored.clone()))
+            }
+        };
+        let connection =
+            Connection::new((id, transport), hub, carrier, self.mirrored.clone(), self.timeout);
+        if transport == Transport::Sse {
+            let headers = variant
+                .stream_headers
+                .iter()
+                .map(|(name, value)| (name.clone(), Some(value.clone())));
+            connection
+                .open_legacy_stream(headers.collect(), self.timeout)
+                .await
+                .map_err(OpenError::NoStream)?;
+        }
+        Ok(connection)
+    }
+
+    async fn start(
+        &self,
+        launch: &Launch,
+        variant: &Variant,
+        hub: Arc<Hub>,
+    ) -> Result<Carrier, OpenError> {
+        let launch = Launch {
+            env: variant.env.clone().unwrap_or_else(|| launch.env.clone()),
+            ..launch.clone()
+        };
+        if let Some(sandbox) = &self.sandbox {
+            let (child, cell) =
+                sandbox.spawn(&launch, variant.upstream.clone().unwrap_or(Mode::Refuse)).await?;
+            return Ok(Carrier::Stdio(Process::adopt(child, hub), Some(cell)));
+        }
+        match Process::spawn(&launch, hub) {
+            Ok(process) => Ok(Carrier::Stdio(process, None)),
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                Err(OpenError::Spawn { program: launch.program, source: error })
+            }
+            Err(_) if self.program.is_none() => Err(OpenError::NotFound(launch.program)),
+            Err(_) => {
+                let source = std::io::Error::other(
+                    "the interpreter that its first line names does not exist",
+                );
+                Err(OpenError::Spawn { program: launch.program, source })
+            }
+        }
+    }
+}
+
+/// Where the operating system will find the program.
+fn locate(launch: &Launch) -> Option<PathBuf> {
+    let program = Path::new(&launch.program);
+    if program.components().count() > 1 {
+        return Some(launch.cwd.clone().unwrap_or_default().join(program))
+            .filter(|path| path.is_file());
+    }
+    let own = launch.env.iter().rev().find(|(name, _)| name == "PATH").map(|(_, path)| path.into());
+    let path = own.or_else(|| std::env::var_os("PATH"))?;
+    std::env::split_paths(&path)
+        .map(|directory| directory.join(program))
+        .find(|path| path.is_file())
+}

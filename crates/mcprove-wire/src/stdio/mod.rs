@@ -1,0 +1,196 @@
+//! The stdio transport: one JSON message a line, to and from a child process.
+
+mod tree;
+
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, Command};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use self::tree::Tree;
+use crate::hub::Hub;
+use crate::{Channel, Event, Exit, Frame, Launch, MAX_MESSAGE_BYTES};
+
+/// How long output may trail the exit, or the exit the end of output.
+const SETTLE: Duration = Duration::from_millis(500);
+/// How long a child may take to follow its parent out.
+const STRAGGLER_GRACE: Duration = Duration::from_secs(2);
+
+/// What a process did once its stdin was closed.
+#[derive(Clone, Debug)]
+pub struct Shutdown {
+    pub waited: Duration,
+    pub exited: bool,
+    /// The command lines of descendants that outlived it.
+    pub survivors: Vec<String>,
+}
+
+enum Input {
+    Bytes(Vec<u8>),
+    End,
+}
+
+pub(crate) struct Process {
+    input: mpsc::UnboundedSender<Input>,
+    ended: watch::Receiver<bool>,
+    killed: Arc<AtomicBool>,
+    tree: Tree,
+    _tasks: JoinSet<()>,
+}
+
+impl Process {
+    pub(crate) fn spawn(launch: &Launch, hub: Arc<Hub>) -> std::io::Result<Self> {
+        let mut command = Command::new(&launch.program);
+        command.args(&launch.args).envs(launch.env.iter().cloned());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        if let Some(cwd) = &launch.cwd {
+            command.current_dir(cwd);
+        }
+        let marker = Tree::mark(&mut command);
+        let child = command.spawn()?;
+        let tree = Tree::new(child.id(), Some(marker));
+        Ok(Self::supervise(child, tree, hub))
+    }
+
+    /// Takes over a child whose descendants something else, the sandbox, accounts for.
+    pub(crate) fn adopt(child: Child, hub: Arc<Hub>) -> Self {
+        let tree = Tree::new(child.id(), None);
+        Self::supervise(child, tree, hub)
+    }
+
+    fn supervise(mut child: Child, tree: Tree, hub: Arc<Hub>) -> Self {
+        let (input, mut queue) = mpsc::unbounded_channel();
+        let (end, ended) = watch::channel(false);
+        let killed = Arc::new(AtomicBool::new(false));
+        let mut stdin = child.stdin.take().expect("stdin is piped");
+        let stdout = child.stdout.take().expect("stdout is piped");
+        let stderr = child.stderr.take().expect("stderr is piped");
+
+        let mut tasks = JoinSet::new();
+        // A task of its own, so that a server that never reads blocks no deadline.
+        tasks.spawn(async move {
+            while let Some(Input::Bytes(bytes)) = queue.recv().await {
+                if stdin.write_all(&bytes).await.is_err() {
+                    break;
+                }
+            }
+        });
+        let (stdout_open, mut stdout_ended) = mpsc::channel::<()>(1);
+        let (stderr_open, mut stderr_ended) = mpsc::channel::<()>(1);
+        tasks.spawn(read_messages(stdout, hub.clone(), input.clone(), stdout_open));
+        tasks.spawn(read_stderr(stderr, hub.clone(), stderr_open));
+        let was_killed = killed.clone();
+        tasks.spawn(async move {
+            let early = tokio::select! {
+                status = child.wait() => Some(status),
+                _ = stdout_ended.recv() => timeout(SETTLE * 4, child.wait()).await.ok(),
+            };
+            let status = match early {
+                Some(status) => status,
+                None => {
+                    hub.close("the server closed its stdout".into());
+                    child.wait().await
+                }
+            };
+            let _ =
+                timeout(SETTLE, async { (stdout_ended.recv().await, stderr_ended.recv().await) })
+                    .await;
+            match status.map(exit_of) {
+                Ok(exit) if !was_killed.load(Ordering::Relaxed) => {
+                    hub.set_exit(exit);
+                    hub.close(format!("the process {exit}"));
+                }
+                _ => hub.close("the process was stopped".into()),
+            }
+            let _ = end.send(true);
+        });
+        Self { input, ended, killed, tree, _tasks: tasks }
+    }
+
+    pub(crate) fn write(&self, bytes: Vec<u8>) {
+        // A failed write shows as the end of the process, which the supervisor reports.
+        let _ = self.input.send(Input::Bytes(bytes));
+    }
+
+    async fn ends_within(&self, limit: Duration) -> bool {
+        timeout(limit, self.ended.clone().wait_for(|ended| *ended)).await.is_ok()
+    }
+
+    /// Closes stdin and watches for up to `patience`.
+    pub(crate) async fn end_input(&self, patience: Duration) -> Shutdown {
+        let _ = self.input.send(Input::End);
+        let exited = self.ends_within(patience).await;
+        let deadline = tokio::time::Instant::now() + STRAGGLER_GRACE.min(patience);
+        let mut survivors = if exited { self.tree.command_lines() } else { Vec::new() };
+        while !survivors.is_empty() && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(25)).await;
+            survivors = self.tree.command_lines();
+        }
+        Shutdown { waited: patience, exited, survivors }
+    }
+
+    /// Asks the tree to end; dropping the process then kills what is left.
+    pub(crate) async fn terminate(&mut self) {
+        self.killed.store(true, Ordering::Relaxed);
+        if !*self.ended.borrow() {
+            self.tree.terminate();
+            self.ends_within(SETTLE).await;
+        }
+    }
+}
+
+fn exit_of(status: ExitStatus) -> Exit {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return Exit::Signal(signal);
+    }
+    Exit::Code(status.code().unwrap_or(-1))
+}
+
+async fn read_messages(
+    stdout: impl AsyncRead + Unpin,
+    hub: Arc<Hub>,
+    input: mpsc::UnboundedSender<Input>,
+    _open: mpsc::Sender<()>,
+) {
+    let mut reader = BufReader::with_capacity(64 << 10, stdout);
+    loop {
+        let mut line = Vec::new();
+        let read = (&mut reader).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await;
+        if !matches!(read, Ok(1..)) {
+            return;
+        }
+        if line.len() == MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
+            hub.receive(Frame::too_long(&line), Channel::Stdout);
+            return hub.close(format!(
+                "the server wrote a line of more than {} MiB",
+                MAX_MESSAGE_BYTES >> 20
+            ));
+        }
+        if line.trim_ascii().is_empty() {
+            continue;
+        }
+        for answer in hub.receive(Frame::parse(&line), Channel::Stdout) {
+            let line = format!("{answer}\n");
+            hub.record_sent(Event::Sent(Arc::new(answer)), line.len());
+            let _ = input.send(Input::Bytes(line.into_bytes()));
+        }
+    }
+}
+
+async fn read_stderr(mut stderr: impl AsyncRead + Unpin, hub: Arc<Hub>, _open: mpsc::Sender<()>) {
+    let mut buffer = vec![0; 16 << 10];
+    while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
+        hub.receive_stderr(&buffer[..read]);
+    }
+}
