@@ -210,6 +210,11 @@ impl Draft {
         self
     }
 
+    /// Keeps only the first piece, where more would say the same.
+    pub(crate) fn evidence_once(&mut self, evidence: impl FnOnce() -> Evidence) -> &mut Self {
+        if self.finding.evidence.is_empty() { self.evidence(evidence()) } else { self }
+    }
+
     /// Replaces the rule's default. Of several severities given for one cause, the worst stands.
     pub(crate) fn severity(&mut self, severity: Severity) -> &mut Self {
         self.finding.severity =

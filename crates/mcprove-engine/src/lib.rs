@@ -3,18 +3,32 @@
 //! Probes talk to a server and judge nothing; rules read what was recorded and do no I/O.
 
 mod catalog;
+mod check;
+mod client;
 mod error;
 mod finding;
+mod judging;
+mod message;
 mod observations;
 mod options;
+mod policy;
+mod probes;
 mod prose;
+mod redact;
 mod report;
 mod rule;
 mod rules;
 mod schema;
+mod scores;
+mod secrets;
+mod selection;
+mod symptoms;
 mod text_file;
+mod values;
 
 pub use catalog::{Catalog, Package, Tool, estimate_tokens};
+pub use check::check;
+pub use client::{Client, ConnectFailure};
 pub use error::Error;
 pub use finding::{Confidence, Evidence, Finding, HttpEvidence, Severity};
 pub use options::{
@@ -28,4 +42,6 @@ pub use report::{
 pub use rule::Rule;
 pub use rules::portability::client_names;
 pub use rules::{find_rule, rules};
+#[doc(hidden)]
+pub use secrets::is_secret;
 pub use text_file::read_text_file;

@@ -139,6 +139,16 @@ pub struct Note {
     pub output: Option<String>,
 }
 
+impl Note {
+    pub(crate) fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: Some(help.into()), output: None }
+    }
+
+    pub(crate) fn with_output(self, output: &str) -> Self {
+        Self { output: Some(output.trim().to_owned()).filter(|output| !output.is_empty()), ..self }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Check {

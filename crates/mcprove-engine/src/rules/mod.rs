@@ -1,11 +1,15 @@
 //! Every rule, a folder a family.
 
 pub(crate) mod contract;
+mod errors;
 pub(crate) mod portability;
+mod protocol;
+mod transport;
 
 use crate::Rule;
 
-const FAMILIES: &[&[&Rule]] = &[contract::RULES, portability::RULES];
+const FAMILIES: &[&[&Rule]] =
+    &[protocol::RULES, transport::RULES, contract::RULES, portability::RULES, errors::RULES];
 
 /// Every rule, in the order of the reference.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {

@@ -1,0 +1,142 @@
+//! Applies rules to what was recorded, and makes the report.
+
+use std::cmp::Reverse;
+use std::time::Instant;
+
+use crate::finding::Findings;
+use crate::observations::Observations;
+use crate::rule::{Judge, Judged, Unobserved};
+use crate::secrets::Secrets;
+use crate::{
+    Catalog, Check, Note, Options, REPORT_FORMAT, Report, Rule, ServerSummary, Status, Verdict,
+    redact, scores,
+};
+
+/// What there is to judge.
+#[derive(Clone, Copy)]
+pub(crate) enum Material<'a> {
+    Saved(&'a Catalog),
+    Live(&'a Observations),
+    /// A server that did not open, and why.
+    Unopened(&'a Observations, &'a Note),
+}
+
+pub(crate) fn report(
+    rules: &[&'static Rule],
+    material: Material,
+    options: &Options,
+    secrets: &Secrets,
+    started: Instant,
+) -> Report {
+    let (mut checks, mut findings) = (Vec::new(), Vec::new());
+    for rule in rules {
+        let mut found = Findings::new(rule);
+        let judged = judge(rule, material, options, &mut found);
+        let found = found.finish();
+        let (status, reason) = match judged {
+            _ if !found.is_empty() => (Status::Fail, String::new()),
+            Ok(()) => (Status::Pass, String::new()),
+            Err(Unobserved::Skipped(reason)) => (Status::Skipped, reason),
+            Err(Unobserved::Inconclusive(reason)) => (Status::Inconclusive, reason),
+        };
+        checks.push(Check { rule: rule.id.into(), status, reason: secrets.mask(&reason) });
+        findings.extend(found);
+    }
+    for finding in &mut findings {
+        finding.severity =
+            options.severities.get(&finding.rule).copied().flatten().unwrap_or(finding.severity);
+        let words = ["mcprove", "check", "--only", &finding.rule]
+            .into_iter()
+            .chain(options.invocation.iter().map(String::as_str));
+        finding.reproduce = shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default();
+        redact::finding(finding, secrets);
+    }
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+
+    let (catalog, seen) = match material {
+        Material::Saved(catalog) => (Some(catalog), None),
+        Material::Live(seen) => (Some(&seen.catalog), Some(seen)),
+        Material::Unopened(seen, _) => (None, Some(seen)),
+    };
+    let mut notes = match material {
+        // A finding about the start says it better.
+        Material::Unopened(_, note) if findings.is_empty() => vec![note.clone()],
+        Material::Live(seen) => seen.notes.clone(),
+        _ => Vec::new(),
+    };
+    notes.iter_mut().for_each(|note| redact::note(note, secrets));
+    let blind = catalog.is_none_or(|catalog| catalog.incomplete && catalog.tools.is_empty())
+        || seen.is_some_and(|seen| seen.lost);
+    let verdict = match options.fail_on {
+        Some(threshold) if findings.iter().any(|finding| finding.severity >= threshold) => {
+            Verdict::Fail
+        }
+        _ if blind => Verdict::Inconclusive,
+        _ => Verdict::Pass,
+    };
+    Report {
+        format: REPORT_FORMAT,
+        verdict,
+        server: server(catalog, seen, secrets),
+        scores: scores::scores(rules, &checks, &findings),
+        invocation: options.invocation.clone(),
+        catalog: catalog.map(Catalog::summary),
+        calls: None,
+        notes,
+        checks,
+        findings,
+        duration_ms: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
+    }
+}
+
+fn judge(rule: &Rule, material: Material, options: &Options, findings: &mut Findings) -> Judged {
+    match (&rule.judge, material) {
+        (Judge::Catalog(judge), Material::Saved(catalog)) => {
+            judge(catalog, &options.settings, findings)
+        }
+        (Judge::Live(..), Material::Saved(_)) => Err(Unobserved::skipped("needs a running server")),
+        (Judge::Catalog(judge), Material::Live(seen)) => {
+            judge(&seen.catalog, &options.settings, findings)?;
+            if seen.catalog.incomplete && seen.catalog.tools.is_empty() {
+                Err(Unobserved::inconclusive("the tools could not be listed"))
+            } else {
+                Ok(())
+            }
+        }
+        (Judge::Live(needs, judge), Material::Live(seen)) => {
+            let judged = judge(seen, findings);
+            // A rule is judged by its first group of probes; the others only widen what it sees.
+            judged.and_then(|()| needs.first().and_then(|need| seen.gap(*need)).map_or(Ok(()), Err))
+        }
+        (Judge::Live(_, judge), Material::Unopened(seen, _))
+            if rule.id.starts_with("protocol/boot-") && seen.boot_failure.is_some() =>
+        {
+            judge(seen, findings)
+        }
+        (_, Material::Unopened(..)) => Err(Unobserved::inconclusive("the server did not open")),
+    }
+}
+
+fn server(
+    catalog: Option<&Catalog>,
+    seen: Option<&Observations>,
+    secrets: &Secrets,
+) -> ServerSummary {
+    let stated = |member: &str| {
+        let text = catalog.and_then(|catalog| catalog.server_info.as_ref()?[member].as_str());
+        secrets.mask(text.unwrap_or("")).chars().take(200).collect()
+    };
+    let mut revisions: Vec<String> = match seen {
+        Some(seen) => seen.openings.iter().map(|(revision, _)| revision.to_string()).collect(),
+        None => {
+            catalog.and_then(|catalog| catalog.revision).iter().map(ToString::to_string).collect()
+        }
+    };
+    revisions.sort();
+    ServerSummary {
+        name: stated("name"),
+        version: stated("version"),
+        revisions,
+        transport: seen.map_or("catalog", |seen| seen.transport.as_str()).into(),
+    }
+}

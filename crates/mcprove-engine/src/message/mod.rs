@@ -1,0 +1,5 @@
+//! Reading a server's messages: what each one answers, and whether it has the right shape.
+
+mod layouts;
+pub(crate) mod shape;
+pub(crate) mod traffic;

@@ -1,0 +1,71 @@
+//! Which tools mcprove may call.
+
+use wildmatch::WildMatch;
+
+use crate::catalog::effect::Effect;
+use crate::probes::lab::Lab;
+use crate::{CallMode, CallPolicy, Tool};
+
+/// Why a tool is left alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Withheld {
+    Denied,
+    NoCalls,
+    Writes,
+    MayWrite,
+}
+
+impl Withheld {
+    /// The reason, and how to reach the tool.
+    pub(crate) fn explain(self) -> (&'static str, &'static str) {
+        let unlock = "use --sandbox, or --calls all if the server's data is disposable, or --allow-tool NAME";
+        match self {
+            Self::Denied => ("denied by --deny-tool", "remove the pattern"),
+            Self::NoCalls => ("--calls is none", "leave out --calls none"),
+            Self::Writes => ("they write", unlock),
+            Self::MayWrite => ("they are not marked read-only and may write", unlock),
+        }
+    }
+}
+
+pub(crate) fn permits(lab: &Lab<'_>, tool: &Tool) -> Result<(), Withheld> {
+    decide(&lab.options.calls, lab.call_mode(), tool)
+}
+
+fn decide(policy: &CallPolicy, mode: CallMode, tool: &Tool) -> Result<(), Withheld> {
+    let matches =
+        |globs: &[String]| globs.iter().any(|glob| WildMatch::new(glob).matches(tool.name()));
+    match (mode, tool.effect()) {
+        _ if matches(&policy.deny) => Err(Withheld::Denied),
+        _ if matches(&policy.allow) => Ok(()),
+        (CallMode::None, _) => Err(Withheld::NoCalls),
+        (CallMode::All, _) | (_, Effect::Reads) => Ok(()),
+        (_, Effect::Writes) => Err(Withheld::Writes),
+        (_, Effect::Unknown) => Err(Withheld::MayWrite),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn deny_beats_allow_and_allow_beats_the_mode() {
+        let policy =
+            CallPolicy { mode: None, allow: vec!["delete_*".into()], deny: vec!["*_user".into()] };
+        let decide = |mode, name: &str| {
+            decide(
+                &policy,
+                mode,
+                &Tool(json!({"name": name, "annotations": {"readOnlyHint": true}})),
+            )
+        };
+        assert_eq!(decide(CallMode::All, "delete_user"), Err(Withheld::Denied));
+        assert_eq!(decide(CallMode::None, "delete_note"), Ok(()));
+        assert_eq!(decide(CallMode::None, "get_note"), Err(Withheld::NoCalls));
+        assert_eq!(decide(CallMode::ReadOnly, "get_note"), Ok(()));
+        assert_eq!(decide(CallMode::ReadOnly, "remove_note"), Err(Withheld::Writes));
+    }
+}

@@ -1,0 +1,259 @@
+//! Probes of the HTTP transports.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use mcprove_wire::{Connection, OpenError, Outgoing, Revision, Transport, Variant};
+use serde_json::{Value, json};
+
+use super::line::{Line, is_unreachable};
+use super::opening::{self, Refusal};
+use crate::observations::{Label, Probe};
+use crate::rule::Need;
+use crate::values::{self, Fill};
+use crate::{Tool, policy};
+
+pub(crate) const FOREIGN_ORIGIN: Label = "a request with a foreign `Origin`";
+pub(crate) const MISMATCHED_METHOD: Label = "an `Mcp-Method` header that contradicts the body";
+pub(crate) const MISMATCHED_VERSION: Label =
+    "an `MCP-Protocol-Version` header that contradicts the body";
+pub(crate) const MISMATCHED_NAME: Label = "an `Mcp-Name` header that contradicts the body";
+pub(crate) const MISMATCHED_PARAMETER: Label = "an `Mcp-Param` header that contradicts the body";
+pub(crate) const GET_STREAM: Label = "a GET on the endpoint";
+pub(crate) const BESIDE_STREAM: Label = "a request while a GET stream is open";
+pub(crate) const SECOND_CLIENT: Label = "a second client";
+pub(crate) const BESIDE_CLIENT: Label = "a request while a second client is connected";
+pub(crate) const UNKNOWN_SESSION: Label = "a session id that was never issued";
+pub(crate) const END_SESSION: Label = "ending a session with DELETE";
+pub(crate) const ENDED_SESSION: Label = "the id of an ended session";
+/// The probes whose failure is the transport rules' to judge.
+pub(crate) const TRANSPORT_PROBES: &[Label] = &[
+    FOREIGN_ORIGIN,
+    MISMATCHED_METHOD,
+    MISMATCHED_VERSION,
+    MISMATCHED_NAME,
+    MISMATCHED_PARAMETER,
+    GET_STREAM,
+    BESIDE_STREAM,
+    SECOND_CLIENT,
+    BESIDE_CLIENT,
+    UNKNOWN_SESSION,
+    END_SESSION,
+    ENDED_SESSION,
+];
+
+const ORIGIN: &str = "http://mcprove.invalid";
+/// Some servers send a stream's headers only with its first event.
+const STREAM_HEAD_WAIT: Duration = Duration::from_millis(500);
+
+pub(super) async fn well_formed(line: &mut Line<'_>) {
+    if !line.lab.needs(Need::Protocol) {
+        return;
+    }
+    line.lab.announce("probing the transport", line.revision.as_str());
+    // Each probe repeats a request that has worked, so that only its own change can explain a failure.
+    let Some(method) = working_method(line) else { return };
+    let plain =
+        |connection: &Connection| Outgoing::message(connection.compose(method, Value::Null));
+    if line.lab.transport() == Transport::Sse {
+        foreign_stream(line).await;
+    } else {
+        line.send(FOREIGN_ORIGIN, |connection| plain(connection).header("Origin", ORIGIN)).await;
+    }
+    if line.revision.is_modern() {
+        contradicting_headers(line, method).await;
+    } else if line.lab.transport() == Transport::Http {
+        if let Some(session) = line.connection().await.and_then(Connection::session_id) {
+            line.send(UNKNOWN_SESSION, |connection| {
+                plain(connection).header("Mcp-Session-Id", &never_issued(&session))
+            })
+            .await;
+        }
+        beside_stream(line, method).await;
+    }
+    second_client(line, method).await;
+}
+
+fn working_method(line: &Line<'_>) -> Option<&'static str> {
+    line.lab.record(|seen| {
+        let worked = |probe: &Probe| {
+            probe.exchange.revision == Some(line.revision) && probe.exchange.result().is_some()
+        };
+        let listing =
+            seen.listings.iter().find(|listing| listing.pages.first().is_some_and(worked));
+        let fence_works = || {
+            seen.probes.iter().any(|probe| worked(probe) && probe.exchange.method() == line.fence())
+        };
+        listing.map(|listing| listing.kind.method).or_else(|| fence_works().then(|| line.fence()))
+    })
+}
+
+/// An id in the server's own form, so that it is refused as unknown rather than as ill-formed.
+fn never_issued(session: &str) -> String {
+    let tail = session.char_indices().rev().nth(7).map_or(0, |(at, _)| at);
+    let changed = session[tail..].chars().map(|c| {
+        if c == '0' {
+            '1'
+        } else if c.is_ascii_alphanumeric() {
+            '0'
+        } else {
+            c
+        }
+    });
+    session[..tail].chars().chain(changed).collect()
+}
+
+async fn foreign_stream(line: &Line<'_>) {
+    let variant =
+        Variant { stream_headers: vec![("Origin".into(), ORIGIN.into())], ..Variant::default() };
+    let exchange = match line.lab.connect(&variant).await {
+        Ok(connection) => {
+            let request = Outgoing::message(connection.compose_initialize(line.revision.as_str()));
+            connection.send(request.header("Origin", ORIGIN).timeout(line.lab.brief())).await
+        }
+        Err(OpenError::NoStream(exchange)) => *exchange,
+        Err(_) => return,
+    };
+    line.lab.keep(Probe::new(FOREIGN_ORIGIN, exchange));
+}
+
+async fn contradicting_headers(line: &mut Line<'_>, method: &str) {
+    let plain =
+        |connection: &Connection| Outgoing::message(connection.compose(method, Value::Null));
+    let other_method = if method == "prompts/list" { "tools/list" } else { "prompts/list" };
+    line.send(MISMATCHED_METHOD, |connection| plain(connection).header("Mcp-Method", other_method))
+        .await;
+    // The body is the odd one out, as an older version in the header would select the handshake era.
+    let params = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": Revision::LAST_HANDSHAKE.as_str()}});
+    line.send(MISMATCHED_VERSION, |connection| {
+        Outgoing::message(connection.compose(method, params))
+            .header("MCP-Protocol-Version", Revision::CURRENT.as_str())
+    })
+    .await;
+    let named = line.lab.record(|seen| {
+        let resource = seen
+            .catalog
+            .resources
+            .first()
+            .map(|resource| ("resources/read", json!({"uri": resource["uri"]})));
+        resource.or_else(|| {
+            seen.catalog
+                .prompts
+                .first()
+                .map(|prompt| ("prompts/get", json!({"name": prompt["name"]})))
+        })
+    });
+    if let Some((method, params)) = named {
+        line.send(MISMATCHED_NAME, |connection| {
+            Outgoing::message(connection.compose(method, params))
+                .header("Mcp-Name", "mcprove-another-name")
+        })
+        .await;
+    }
+    let tools = line.lab.record(|seen| seen.catalog.tools.clone());
+    if let Some((params, header)) =
+        tools.iter().filter(|tool| policy::permits(line.lab, tool).is_ok()).find_map(mirrored_call)
+    {
+        line.send(MISMATCHED_PARAMETER, |connection| {
+            Outgoing::message(connection.compose("tools/call", params))
+                .header(&header, "mcprove-another-value")
+        })
+        .await;
+    }
+}
+
+/// A valid call with an argument that a header repeats, and that header's name.
+fn mirrored_call(tool: &Tool) -> Option<(Value, String)> {
+    let (name, header) = tool
+        .parameters()
+        .find_map(|(name, schema)| Some((name, schema["x-mcp-header"].as_str()?)))?;
+    let arguments = values::arguments(tool, Fill::With(vec![name.to_owned()]), "", &|_| None);
+    let usable = arguments.valid
+        && !header.is_empty()
+        && header.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    usable.then(|| {
+        (json!({"name": tool.name(), "arguments": arguments.value}), format!("Mcp-Param-{header}"))
+    })
+}
+
+async fn beside_stream(line: &mut Line<'_>, method: &str) {
+    let lab = line.lab;
+    let mut stream = None;
+    let act = async |connection: &Connection| {
+        let mut get = pin!(connection.send(Outgoing::get()));
+        stream = tokio::time::timeout(STREAM_HEAD_WAIT, &mut get).await.ok();
+        connection.request_within(method, Value::Null, lab.brief() * 2).await
+    };
+    let Some(probe) = line.attempt(BESIDE_STREAM, act).await else { return };
+    if probe.exchange.result().is_none() {
+        line.discard();
+    }
+    lab.record(|seen| seen.probes.extend(stream.map(|get| Probe::new(GET_STREAM, get))));
+    lab.keep(probe);
+}
+
+async fn second_client(line: &mut Line<'_>, method: &str) {
+    let (lab, patience) = (line.lab, line.lab.brief() * 2);
+    if line.connection().await.is_none() {
+        return;
+    }
+    let (exchange, second) = match opening::open(lab, line.revision, &Variant::default()).await {
+        Ok(second) => {
+            (second.connection.request_within(method, Value::Null, patience).await, Some(second))
+        }
+        Err(Refusal::Exchange(exchange, _)) => (*exchange, None),
+        Err(_) => return,
+    };
+    let beside = line
+        .attempt(BESIDE_CLIENT, async |first| {
+            first.request_within(method, Value::Null, patience).await
+        })
+        .await;
+    lab.keep(Probe::new(SECOND_CLIENT, exchange));
+    lab.record(|seen| seen.probes.extend(beside));
+    lab.park(second);
+}
+
+/// Ends the session, uses its id again, and sees whether the next client is still served.
+pub(super) async fn end_session(mut line: Line<'_>) {
+    let (lab, fence) = (line.lab, line.fence());
+    let Some(connection) =
+        line.take().filter(|connection| connection.session_id().is_some() && !lab.is_lost())
+    else {
+        return;
+    };
+    let mut ending =
+        Probe::new(END_SESSION, connection.send(Outgoing::delete().timeout(lab.brief())).await);
+    if ending.exchange.http.as_ref().is_some_and(|http| http.is_success()) {
+        let reuse = connection
+            .send(Outgoing::message(connection.compose(fence, Value::Null)).timeout(lab.brief()))
+            .await;
+        if !reuse.closed() {
+            lab.keep(Probe::new(ENDED_SESSION, reuse));
+        }
+    }
+    // A dying process may still accept a connection and then drop it.
+    for _ in 0..3 {
+        match opening::open(lab, line.revision, &Variant::default()).await {
+            Ok(session) => {
+                ending.follow_up = None;
+                lab.park(Some(session));
+            }
+            Err(refusal) => ending.follow_up = refusal.exchange().cloned(),
+        }
+        if ending.follow_up.as_ref().is_none_or(|next| !next.closed() || is_unreachable(next)) {
+            break;
+        }
+    }
+    ending.follow_up.as_ref().inspect(|next| line.react(next));
+    lab.keep(ending);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_made_up_session_id_keeps_the_form() {
+        assert_eq!(super::never_issued("a1b2c3d4-e5f6-09ab"), "a1b2c3d4-e000-1000");
+        assert_eq!(super::never_issued("7"), "0");
+    }
+}

@@ -1,0 +1,157 @@
+//! What the probes of one run share: the way to the server, the options and the record.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use mcprove_wire::sandbox::SandboxSettings;
+use mcprove_wire::{Connection, Connector, Endpoint, Launch, OpenError, Transport, Variant};
+
+use super::opening::Session;
+use crate::message::traffic;
+use crate::observations::{Observations, Probe};
+use crate::rule::{Need, Unobserved};
+use crate::{CallMode, Error, Options, Progress, Revisions};
+
+pub(crate) struct Lab<'a> {
+    pub connector: Connector,
+    pub options: &'a Options,
+    needs: BTreeSet<Need>,
+    progress: &'a dyn Fn(Progress),
+    seen: RefCell<Observations>,
+    /// Sessions to end once no probe can suffer from that.
+    parked: RefCell<Vec<Connection>>,
+}
+
+impl<'a> Lab<'a> {
+    pub(crate) async fn new(
+        endpoint: &Endpoint,
+        options: &'a Options,
+        needs: BTreeSet<Need>,
+        progress: &'a dyn Fn(Progress),
+    ) -> Result<Self, Error> {
+        let sandbox = options.sandbox.as_ref().map(|sandbox| SandboxSettings {
+            writable: sandbox.writable.clone(),
+            readable: sandbox.readable.clone(),
+        });
+        if sandbox.is_some() {
+            progress(Progress { stage: "preparing the sandbox", detail: String::new() });
+        }
+        let connector = Connector::new(endpoint.clone(), sandbox.as_ref(), options.timeout)
+            .await
+            .map_err(usage_error)?;
+        let (transport, remote) = match endpoint {
+            Endpoint::Stdio(_) => (Transport::Stdio, false),
+            Endpoint::Http(http) => {
+                (http.transport.unwrap_or(Transport::Http), !http.is_loopback())
+            }
+        };
+        let mut seen = Observations::new(options.settings.clone(), transport, remote);
+        seen.revision_pinned = matches!(options.revisions, Revisions::Only(_));
+        let seen = RefCell::new(seen);
+        Ok(Self { connector, options, needs, progress, seen, parked: RefCell::default() })
+    }
+
+    pub(crate) fn needs(&self, need: Need) -> bool {
+        self.needs.contains(&need)
+    }
+
+    pub(crate) fn transport(&self) -> Transport {
+        self.seen.borrow().transport
+    }
+
+    pub(crate) fn launch(&self) -> Option<&Launch> {
+        match self.connector.endpoint() {
+            Endpoint::Stdio(launch) => Some(launch),
+            Endpoint::Http(_) => None,
+        }
+    }
+
+    pub(crate) fn call_mode(&self) -> CallMode {
+        self.options.calls.mode.unwrap_or(if self.connector.is_sandboxed() {
+            CallMode::All
+        } else {
+            CallMode::ReadOnly
+        })
+    }
+
+    /// Whether malformed or oversized messages and bursts may be sent: never to a stranger's host.
+    pub(crate) fn may_be_rough(&self) -> bool {
+        !self.seen.borrow().remote || self.options.authorized
+    }
+
+    /// The wait for a request that takes no work to answer. Silence past it is then proved by a follow-up.
+    pub(crate) fn brief(&self) -> Duration {
+        self.options.timeout.min(Duration::from_secs(5))
+    }
+
+    pub(crate) async fn connect(&self, variant: &Variant) -> Result<Connection, OpenError> {
+        self.connector
+            .open(&Variant { legacy_sse: self.transport() == Transport::Sse, ..variant.clone() })
+            .await
+    }
+
+    pub(crate) fn announce(&self, stage: &'static str, detail: &str) {
+        (self.progress)(Progress { stage, detail: detail.to_owned() });
+    }
+
+    /// Reads or changes the record.
+    pub(crate) fn record<T>(&self, change: impl FnOnce(&mut Observations) -> T) -> T {
+        change(&mut self.seen.borrow_mut())
+    }
+
+    pub(crate) fn keep(&self, probe: Probe) {
+        self.record(|seen| seen.probes.push(probe));
+    }
+
+    pub(crate) fn leave_gap(&self, need: Need, reason: Unobserved) {
+        self.record(|seen| seen.gaps.push((need, reason)));
+    }
+
+    pub(crate) fn park(&self, session: Option<Session>) {
+        self.parked.borrow_mut().extend(session.map(|session| session.connection));
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.seen.borrow().lost
+    }
+
+    /// Stops probing a server that is gone for good, so that later probes are not blamed.
+    pub(crate) fn lose(&self, reason: &str) {
+        if !self.record(|seen| std::mem::replace(&mut seen.lost, true)) {
+            for need in &self.needs {
+                self.leave_gap(*need, Unobserved::inconclusive(reason));
+            }
+        }
+    }
+
+    pub(crate) async fn finish(self) -> Observations {
+        if !self.is_lost() {
+            futures_util::future::join_all(self.parked.take().into_iter().map(Connection::close))
+                .await;
+        }
+        let mut seen = self.seen.into_inner();
+        seen.transcripts = self.connector.transcripts();
+        seen.traffic = seen.transcripts.iter().flat_map(traffic::pair_up).collect();
+        seen
+    }
+}
+
+pub(crate) fn usage_error(error: OpenError) -> Error {
+    let help = match &error {
+        OpenError::NotFound(program) if program.contains(' ') => {
+            "write the command and its arguments as separate words after `--`, without quotes around the whole"
+        }
+        OpenError::NotFound(_) => "check the spelling and PATH, or give the program's full path",
+        OpenError::Spawn { source, .. }
+            if source.kind() == std::io::ErrorKind::PermissionDenied =>
+        {
+            "make the file executable, or put its interpreter first, as in `-- node server.js`"
+        }
+        OpenError::SandboxNeedsCommand => {
+            "leave out --sandbox, and pass --calls all if the server's data is disposable"
+        }
+        _ => return Error::new(error.to_string()),
+    };
+    Error::new(error.to_string()).with_help(help)
+}

@@ -1,0 +1,89 @@
+//! Everything that talks to a server. Probes record, and judge nothing.
+
+pub(crate) mod http;
+pub(crate) mod lab;
+pub(crate) mod line;
+pub(crate) mod lists;
+pub(crate) mod opening;
+pub(crate) mod protocol;
+mod startup;
+pub(crate) mod versions;
+
+use mcprove_wire::{Revision, Transport};
+
+use self::lab::Lab;
+use self::line::Line;
+use self::opening::Failure;
+use crate::rule::Need;
+use crate::{Catalog, Revisions};
+
+/// Runs every probe that the lab's rules need.
+pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
+    lab.announce("starting the server", "");
+    let mut first = Line::new(lab, opening::first_contact(lab).await?);
+    let catalog = lists::catalog(&mut first).await;
+    lab.record(|seen| seen.catalog = catalog.clone());
+    if lab.needs(Need::Protocol) {
+        protocol::well_formed(&mut first, &catalog).await;
+    }
+    if !lab.needs(Need::Protocol) && !lab.needs(Need::Malformed) {
+        first.close().await;
+    } else if lab.transport() == Transport::Stdio {
+        each_process(first, &catalog).await;
+    } else {
+        each_session(first, &catalog).await;
+    }
+    Ok(())
+}
+
+/// The revisions to try after `first`, newest first.
+fn further_revisions(lab: &Lab<'_>, first: Revision) -> Vec<Revision> {
+    let older = Revision::ALL.into_iter().rev().filter(|revision| *revision < first);
+    match lab.options.revisions {
+        Revisions::Only(_) => Vec::new(),
+        Revisions::NewestOfEachEra if !lab.options.thorough => {
+            older.take(usize::from(first.is_modern())).collect()
+        }
+        _ => older.collect(),
+    }
+}
+
+/// One process at a time, since two may fight over a port or a lock.
+async fn each_process(first: Line<'_>, catalog: &Catalog) {
+    let (lab, revision) = (first.lab, first.revision);
+    protocol::wind_down(first).await;
+    let mut offered = versions::ask_for_unknown(lab, revision).await;
+    for revision in further_revisions(lab, revision) {
+        if let Some(mut line) = versions::open_another(lab, revision, &mut offered).await {
+            lists::catalog(&mut line).await;
+            protocol::well_formed(&mut line, catalog).await;
+            protocol::wind_down(line).await;
+        }
+    }
+    if let Some(session) = offered {
+        session.connection.close().await;
+    }
+}
+
+/// Nobody restarts an endpoint, so what is likeliest to kill it comes last: malformed messages, then ending sessions.
+async fn each_session(mut first: Line<'_>, catalog: &Catalog) {
+    let (lab, revision) = (first.lab, first.revision);
+    http::well_formed(&mut first).await;
+    let mut lines = vec![first];
+    let mut offered = versions::ask_for_unknown(lab, revision).await;
+    for revision in further_revisions(lab, revision) {
+        if let Some(mut line) = versions::open_another(lab, revision, &mut offered).await {
+            lists::catalog(&mut line).await;
+            protocol::well_formed(&mut line, catalog).await;
+            http::well_formed(&mut line).await;
+            lines.push(line);
+        }
+    }
+    lab.park(offered);
+    for line in &mut lines {
+        protocol::malformed(line).await;
+    }
+    for line in lines {
+        http::end_session(line).await;
+    }
+}

@@ -1,0 +1,77 @@
+//! Probes of version negotiation.
+
+use mcprove_wire::{Outgoing, Revision, Variant};
+use serde_json::{Value, json};
+
+use super::lab::Lab;
+use super::line::Line;
+use super::opening::{self, Session};
+use crate::Revisions;
+use crate::observations::{Label, Probe};
+
+pub(crate) const UNKNOWN_HANDSHAKE: Label = "`initialize` with a revision that does not exist";
+pub(crate) const UNKNOWN_VERSION: Label = "a request in a revision that does not exist";
+pub(crate) const OTHER_HANDSHAKE: Label = "`initialize` in an older revision";
+pub(crate) const NO_SUCH_REVISION: &str = "1999-01-01";
+
+pub(super) async fn state_unknown(line: &mut Line<'_>) {
+    let params = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": NO_SUCH_REVISION}});
+    line.send(UNKNOWN_VERSION, |connection| {
+        Outgoing::message(connection.compose("tools/list", params))
+    })
+    .await;
+}
+
+async fn handshake(lab: &Lab<'_>, label: Label, version: &str) -> Option<Session> {
+    if lab.is_lost() {
+        return None;
+    }
+    lab.announce("negotiating", version);
+    let connection = lab.connect(&Variant::default()).await.ok()?;
+    let exchange = opening::initialize(lab, &connection, version).await;
+    lab.keep(Probe::new(label, exchange.clone()));
+    opening::complete_handshake(connection, exchange).await.ok()
+}
+
+/// Returns the session in the revision that the server offered instead, which can save a start.
+pub(super) async fn ask_for_unknown(lab: &Lab<'_>, first: Revision) -> Option<Session> {
+    if first.is_modern() && matches!(lab.options.revisions, Revisions::Only(_)) {
+        return None;
+    }
+    handshake(lab, UNKNOWN_HANDSHAKE, NO_SUCH_REVISION).await
+}
+
+/// A line in `revision`, or in the one that the server offers instead, unless that was probed already.
+pub(super) async fn open_another<'l>(
+    lab: &'l Lab<'l>,
+    revision: Revision,
+    offered: &mut Option<Session>,
+) -> Option<Line<'l>> {
+    let is_new = |revision: Revision| {
+        lab.record(|seen| seen.openings.iter().all(|(opened, _)| *opened != revision))
+    };
+    let retire = async |session: Session| match lab.launch() {
+        Some(_) => session.connection.close().await,
+        None => lab.park(Some(session)),
+    };
+    if !is_new(revision) {
+        return None;
+    }
+    let session = match offered.take() {
+        Some(session) if session.opening["protocolVersion"] == Value::from(revision.as_str()) => {
+            session
+        }
+        other => {
+            if let Some(session) = other {
+                retire(session).await;
+            }
+            handshake(lab, OTHER_HANDSHAKE, revision.as_str()).await?
+        }
+    };
+    if !is_new(session.revision) {
+        retire(session).await;
+        return None;
+    }
+    lab.record(|seen| seen.openings.push((session.revision, session.opening.clone())));
+    Some(Line::new(lab, session))
+}

@@ -1,0 +1,143 @@
+//! Whether the server does what it declares, and declares what it does.
+
+use crate::finding::Findings;
+use crate::message::traffic::Relation;
+use crate::observations::{Observations, Probe};
+use crate::probes::lists::TEMPLATES;
+use crate::probes::protocol::{COMPLETION, SET_LOG_LEVEL, SUBSCRIBE, UNSUBSCRIBE};
+use crate::rule::{Judge, Judged, Need, Unobserved};
+use crate::symptoms::{is_environmental, is_runtime_exception};
+use crate::{Evidence, Rule, Severity};
+
+pub(super) static CAPABILITY_MISMATCH: Rule = Rule {
+    id: "protocol/capability-mismatch",
+    severity: Severity::Error,
+    summary: "A declared capability's methods are missing or broken, or an undeclared one is in use",
+    why: "Clients call what is declared as soon as they connect, and never ask for what is not. A list that fails only because a database or service is down is inconclusive. Where only logging or change events suffer, it is a warning.",
+    fix: "Make `capabilities` name exactly the features that work.",
+    requirements: &[
+        "tools-capability-declared",
+        "tools-list-served-legacy",
+        "tools-list-served",
+        "resources-capability-declared",
+        "resources-list-served-legacy",
+        "resources-list-served",
+        "prompts-capability-declared",
+        "prompts-list-served-legacy",
+        "prompts-list-served",
+        "log-capability-declared",
+        "log-set-level-supported",
+        "caps-list-changed-declared",
+        "resources-subscribe-served",
+        "resources-unsubscribe-served",
+    ],
+    judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+        features(seen, findings);
+        notifications(seen, findings);
+        lists(seen, findings)
+    }),
+};
+
+fn failed(probe: &Probe) -> bool {
+    probe.exchange.error().is_some() || probe.exchange.status() >= Some(400)
+}
+
+/// Whether the failure says nothing about the server's own code.
+fn is_excused(probe: &Probe) -> bool {
+    let text = probe.exchange.reply().map(|reply| reply["error"].to_string()).unwrap_or_default();
+    probe.exchange.gated()
+        || (probe.reached_upstream || is_environmental(&text)) && !is_runtime_exception(&text)
+}
+
+fn lists(seen: &Observations, findings: &mut Findings) -> Judged {
+    let mut judged = Ok(());
+    for listing in &seen.listings {
+        let (method, capability) = (listing.kind.method, listing.kind.capability);
+        let Some(last) = listing.pages.last() else { continue };
+        let is_optional = method == TEMPLATES.method && last.exchange.error_code() == Some(-32601);
+        if !listing.declared {
+            if let Some(page) =
+                listing.pages.iter().find(|page| !listing.kind.entries(&page.exchange).is_empty())
+            {
+                findings
+                    .report(capability, format!("the server has {capability} but does not declare them, so clients never ask"))
+                    .fix(format!("Add `{capability}` to `capabilities`."))
+                    .evidence(Evidence::exchange(&page.exchange, ""));
+            }
+        } else if failed(last) && is_excused(last) {
+            judged = Err(Unobserved::inconclusive(format!(
+                "`{method}` depends on something that failed: {}",
+                last.exchange.summary()
+            )));
+        } else if failed(last) && !is_optional {
+            findings
+                .report(capability, format!("the server declares `{capability}`, but `{method}` gets {}", last.exchange.summary()))
+                .fix(format!("Make `{method}` return a list, if only an empty one, or take `{capability}` out of `capabilities`."))
+                .evidence(Evidence::exchange(&last.exchange, ""));
+        }
+    }
+    judged
+}
+
+fn features(seen: &Observations, findings: &mut Findings) {
+    for probe in &seen.probes {
+        let (capability, severity) = match probe.label {
+            SET_LOG_LEVEL => ("logging", Severity::Warning),
+            COMPLETION => ("completions", Severity::Error),
+            SUBSCRIBE | UNSUBSCRIBE => ("resources.subscribe", Severity::Error),
+            _ => continue,
+        };
+        // A server may refuse one resource or prompt and serve the others.
+        let is_broken =
+            |message| probe.exchange.error_code() == Some(-32601) || is_runtime_exception(message);
+        if probe.exchange.error().is_some_and(|error| is_broken(error.message))
+            && !is_excused(probe)
+        {
+            let message = format!(
+                "the server declares `{capability}`, but {} gets {}",
+                probe.label,
+                probe.exchange.summary()
+            );
+            findings
+                .report(capability, message)
+                .severity(severity)
+                .evidence(Evidence::exchange(&probe.exchange, ""));
+        }
+    }
+}
+
+fn notifications(seen: &Observations, findings: &mut Findings) {
+    for received in seen.traffic.iter().filter(|received| received.relation == Relation::Own) {
+        let declared = seen.capabilities(Some(received.revision));
+        let changed = received
+            .method()
+            .strip_prefix("notifications/")
+            .and_then(|rest| rest.strip_suffix("/list_changed"));
+        let missing = match changed {
+            Some(list @ ("tools" | "prompts" | "resources"))
+                if declared[list]["listChanged"] != true =>
+            {
+                format!("{list}.listChanged")
+            }
+            None if received.method() == "notifications/message"
+                && declared["logging"].is_null() =>
+            {
+                "logging".to_owned()
+            }
+            _ => continue,
+        };
+        if declared.is_object() {
+            findings
+                .report(
+                    &format!("undeclared {missing}"),
+                    format!(
+                        "the server sends `{}` without declaring `{missing}`",
+                        received.method()
+                    ),
+                )
+                .severity(Severity::Warning)
+                .fix(format!("Add `{missing}` to `capabilities`."))
+                .evidence_once(|| received.evidence(""));
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What every message must be, whichever probe drew it.
+
+use mcprove_wire::{Channel, Event, Flaw, MAX_MESSAGE_BYTES, Revision};
+
+use crate::finding::Findings;
+use crate::message::shape;
+use crate::message::traffic::{Received, Relation, is_protocol_message};
+use crate::observations::Observations;
+use crate::rule::{Judge, Judged, Need};
+use crate::{Evidence, Rule, Severity};
+
+pub(super) static INVALID_MESSAGE: Rule = Rule {
+    id: "protocol/invalid-message",
+    severity: Severity::Error,
+    summary: "A message does not have the shape that its revision requires",
+    why: "Official SDK clients validate each message and drop the whole of one that fails, so a single null hides every tool of a list. Unknown members, and members of later revisions, are legal.",
+    fix: "Send the member in the type that the revision's schema gives it, and leave out optional members that have no value.",
+    requirements: &[
+        "rpc-version-field",
+        "rpc-utf8",
+        "rpc-message-matches-schema",
+        "rpc-result-xor-error",
+        "rpc-result-is-object",
+        "rpc-error-shape",
+        "rpc-error-code-integer",
+        "rpc-notification-no-id",
+        "rpc-params-is-object",
+        "rpc-server-request-id-type",
+        "rpc-no-batch-sent",
+        "rpc-no-server-requests",
+        "rpc-result-type-present",
+        "init-result-shape",
+        "discover-result-shape",
+        "page-cursor-is-string",
+        "progress-shape",
+        "log-message-shape",
+        "completion-result-shape",
+        "tools-annotations-shape",
+        "tools-call-result-shape",
+        "tools-structured-content-object",
+        "content-type-known",
+        "content-text-shape",
+        "content-annotations-shape",
+        "resources-list-shape",
+        "resources-read-shape",
+        "resources-blob-base64",
+        "resources-updated-shape",
+        "prompts-list-shape",
+        "prompts-get-shape",
+    ],
+    judge: Judge::Live(&[Need::Protocol, Need::Calls], invalid_message),
+};
+
+fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
+    for received in seen.traffic.iter().filter(|received| {
+        !matches!(received.relation, Relation::Excused | Relation::ToNotification)
+    }) {
+        report_defects(seen, received, findings);
+        if received.batched && received.revision != Revision::V2025_03_26 {
+            findings
+                .report("batch", "the server sends a JSON array of messages")
+                .fix("Send each message on its own.")
+                .evidence(received.evidence(""));
+        }
+        if received.relation == Relation::Own
+            && received.revision.is_modern()
+            && received.message.get("id").is_some()
+        {
+            findings
+                .report("request", format!("the server sends a request of its own, which {} forbids", received.revision))
+                .fix("Return an `input_required` result that holds the request, and finish when the client calls again.")
+                .evidence(received.evidence(""));
+        }
+    }
+    for entry in seen.transcripts.iter().flat_map(|transcript| &transcript.entries) {
+        let Event::Received(frame, channel) = &entry.event else { continue };
+        let is_message = frame.json.as_deref().is_some_and(is_protocol_message);
+        let (problem, fix) = match (frame.flaw, channel) {
+            (_, Channel::Post { status: 300.., .. }) => continue,
+            (Some(Flaw::InvalidUtf8), _) if is_message => {
+                ("is not UTF-8".to_owned(), "Write UTF-8 whatever the locale.")
+            }
+            (Some(Flaw::LoneSurrogate), _) if is_message => (
+                "holds half of a surrogate pair".into(),
+                "Cut strings between characters, not between UTF-16 units.",
+            ),
+            (Some(Flaw::TooLong), _) => (
+                format!("is longer than {} MiB", MAX_MESSAGE_BYTES >> 20),
+                "Page the result, or return a link to it.",
+            ),
+            (Some(Flaw::TooDeep), _) => (
+                "is nested more than 128 levels deep".into(),
+                "Flatten it; JSON parsers refuse such depth.",
+            ),
+            (
+                Some(Flaw::NotJson | Flaw::TextBeforeJson),
+                Channel::Stream | Channel::Post { streamed: true, .. },
+            ) => (
+                "in an event stream is not JSON".into(),
+                "Put one JSON-RPC message in each `message` event, and use comments as keep-alives.",
+            ),
+            _ => continue,
+        };
+        let source = if *channel == Channel::Stdout { "stdout" } else { "http" };
+        findings
+            .report(&problem, format!("a message {problem}"))
+            .fix(fix)
+            .evidence(Evidence::output(source, &frame.excerpt, ""));
+    }
+    Ok(())
+}
+
+fn report_defects(seen: &Observations, received: &Received, findings: &mut Findings) {
+    let method = received.method();
+    for defect in shape::defects(&received.message, method, received.revision) {
+        let member = defect.path.split_once('.').map_or("", |(_, member)| member);
+        // These come from the code that sends every message.
+        let is_common = defect.path.starts_with("error")
+            || ["", "resultType", "ttlMs", "cacheScope"].contains(&member);
+        let place = match received.relation {
+            _ if is_common => "a message".to_owned(),
+            Relation::Own => format!("`{method}`"),
+            _ => format!("the answer to `{method}`"),
+        };
+        let message = format!("in {place}, `{}` {}", defect.path, defect.problem);
+        let finding = findings.report(&message.clone(), message);
+        let listed = defect.entry.as_deref().filter(|_| method == "tools/list");
+        if let Some(tool) = listed
+            .or(received.tool())
+            .filter(|tool| !is_common && seen.catalog.tool(tool).is_some())
+        {
+            finding.tool(tool);
+        }
+        finding.evidence_once(|| {
+            received.evidence(
+                defect.entry.as_ref().map_or(String::new(), |entry| format!("in `{entry}`")),
+            )
+        });
+    }
+}
+
+pub(super) static ID_MISMATCH: Rule = Rule {
+    id: "protocol/id-mismatch",
+    severity: Severity::Error,
+    summary: "A response has an id that was not sent, changes its type, or comes twice",
+    why: "Clients match responses by id. The request waits for ever, or takes another's answer.",
+    fix: "Answer each request once, with its `id` unchanged in value and type, in errors too.",
+    requirements: &["rpc-single-response", "rpc-result-id-echoed", "rpc-error-id-echoed"],
+    judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+        for received in &seen.traffic {
+            let message = match received.relation {
+                Relation::Retyped => "a response changes the type of its request's id",
+                Relation::Again => "a request is answered twice",
+                Relation::Unasked if received.message["id"].is_null() => {
+                    "a response lacks its request's id"
+                }
+                Relation::Unasked => "a response has an id that was never sent",
+                _ => continue,
+            };
+            findings.report(message, message).evidence_once(|| received.evidence(""));
+        }
+        Ok(())
+    }),
+};
+
+pub(super) static REPLY_TO_NOTIFICATION: Rule = Rule {
+    id: "protocol/reply-to-notification",
+    severity: Severity::Error,
+    summary: "A notification gets a response",
+    why: "The response belongs to no request. Clients log it as a protocol error, and some close the connection. An HTTP error status is a legal refusal.",
+    fix: "Send nothing for a message that has no `id`, whether or not you know its method. Over HTTP, answer 202 with no body.",
+    requirements: &["rpc-notification-unanswered"],
+    judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+        for received in
+            seen.traffic.iter().filter(|received| received.relation == Relation::ToNotification)
+        {
+            findings
+                .report("reply", "the server responds to a notification")
+                .evidence(received.evidence(""));
+        }
+        Ok(())
+    }),
+};

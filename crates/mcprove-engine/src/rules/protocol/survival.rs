@@ -1,0 +1,154 @@
+//! Whether the server starts, stays up and answers.
+
+use mcprove_wire::{Exchange, Outcome, Transport};
+
+use crate::finding::Findings;
+use crate::observations::{BootFailure, Observations, Probe};
+use crate::probes::line::is_unreachable;
+use crate::probes::{http, lists, protocol};
+use crate::rule::{Judge, Judged, Need};
+use crate::symptoms::{cause_of_death, last_lines};
+use crate::{Evidence, Rule, Severity};
+
+pub(super) static BOOT_HANG: Rule = Rule {
+    id: "protocol/boot-hang",
+    severity: Severity::Error,
+    summary: "The process is alive but answers no opening request within the start-up timeout",
+    why: "Clients give up on the server, usually after a minute, and show the user only that it failed to connect.",
+    fix: "Read stdin and answer first; do slow work such as downloads and logins on first use. Flush stdout after each message.",
+    requirements: &["rpc-request-answered"],
+    judge: Judge::Live(&[Need::Opening], |seen, findings| {
+        if let Some(failure) =
+            seen.boot_failure.as_ref().filter(|failure| failure.exchange.timed_out())
+        {
+            report_boot(
+                failure,
+                "the server starts but never answers the opening request".into(),
+                findings,
+            );
+        }
+        seen.require_transport(&[Transport::Stdio], "stdio")
+    }),
+};
+
+pub(super) static BOOT_CRASH: Rule = Rule {
+    id: "protocol/boot-crash",
+    severity: Severity::Error,
+    summary: "The process exits before it answers",
+    why: "No client can use the server. An exit that asks for a missing setting or prints the usage is not a crash, and makes the run inconclusive.",
+    fix: "Fix the error in its output. Try the packaged release in a clean environment, where a missing file or dependency shows.",
+    requirements: &[],
+    judge: Judge::Live(&[Need::Opening], |seen, findings| {
+        if let Some(failure) =
+            seen.boot_failure.as_ref().filter(|failure| !failure.exchange.timed_out())
+        {
+            let cause = cause_of_death(&failure.stderr)
+                .map_or_else(|| failure.exchange.summary(), str::to_owned);
+            report_boot(failure, format!("the server exits before it answers: {cause}"), findings);
+        }
+        seen.require_transport(&[Transport::Stdio], "stdio")
+    }),
+};
+
+fn report_boot(failure: &BootFailure, message: String, findings: &mut Findings) {
+    let finding = findings.report("boot", message);
+    for (source, text) in [("stderr", &failure.stderr), ("stdout", &failure.stdout)] {
+        if !text.trim().is_empty() {
+            finding.evidence(Evidence::output(source, last_lines(text, 25), ""));
+        }
+    }
+    finding.evidence(Evidence::exchange(&failure.exchange, ""));
+}
+
+pub(super) static CRASH: Rule = Rule {
+    id: "protocol/crash",
+    severity: Severity::Error,
+    summary: "The process exits, or the endpoint dies, on a protocol probe",
+    why: "One odd message from one client ends the conversation, and over HTTP everyone else's too. The server is restarted where possible, so only the message that did it is blamed.",
+    fix: "Catch the error where the message is handled, answer with a JSON-RPC error, and keep serving. If the trace is inside the SDK, upgrade it.",
+    requirements: &["rpc-unknown-method-error", "cancel-unknown-ignored"],
+    judge: Judge::Live(&[Need::Protocol, Need::Malformed], crash),
+};
+
+fn crash(seen: &Observations, findings: &mut Findings) -> Judged {
+    let fell = |probe: &&Probe| probe.follow_up.as_ref().is_some_and(Exchange::closed);
+    let last_fallen = seen.all_probes().filter(fell).last();
+    for probe in seen.all_probes() {
+        let last = probe.follow_up.as_ref().unwrap_or(&probe.exchange);
+        // Over HTTP a dropped connection is no crash while the endpoint still listens.
+        let died = match seen.transport {
+            Transport::Stdio => last.closed(),
+            _ => {
+                probe.follow_up.as_ref().is_some_and(is_unreachable)
+                    || seen.lost && last_fallen.is_some_and(|fallen| std::ptr::eq(fallen, probe))
+            }
+        };
+        let wedged = probe.follow_up.as_ref().is_some_and(Exchange::timed_out)
+            && protocol::MALFORMED.contains(&probe.label);
+        if !died && !wedged || probe.reached_upstream && !died {
+            continue;
+        }
+        let what = if probe.label == lists::LIST {
+            format!("`{}`", probe.exchange.method())
+        } else {
+            probe.label.to_owned()
+        };
+        let cause = if protocol::MALFORMED.contains(&probe.label) { "malformed" } else { &what };
+        let verb = if died { "goes down" } else { "stops answering" };
+        let finding = findings.report(cause, format!("the server {verb} after {what}"));
+        finding.evidence(Evidence::exchange(&probe.exchange, ""));
+        if let Some(next) = probe.follow_up.as_ref().filter(|_| !probe.exchange.closed()) {
+            finding.evidence(Evidence::exchange(next, "the next request"));
+        }
+        let stderr = last_lines(seen.stderr(probe.exchange.connection), 12);
+        if !stderr.is_empty() {
+            finding.evidence(Evidence::output("stderr", stderr, ""));
+        }
+    }
+    Ok(())
+}
+
+pub(super) static NO_RESPONSE: Rule = Rule {
+    id: "protocol/no-response",
+    severity: Severity::Error,
+    summary: "A well-formed request other than a tool call is never answered",
+    why: "The client waits until its own timeout. Silence is proved by a later request that does get its answer, or by the whole timeout.",
+    fix: "Answer every request that has an id, with error -32601 where the method is not implemented.",
+    requirements: &["rpc-request-answered", "rpc-unknown-method-error"],
+    judge: Judge::Live(&[Need::Protocol], no_response),
+};
+
+fn no_response(seen: &Observations, findings: &mut Findings) -> Judged {
+    let listed = seen
+        .listings
+        .iter()
+        .flat_map(|listing| listing.pages.iter().map(|page| (page, listing.declared)));
+    let probed = seen.probes.iter().map(|probe| (probe, probe.label != protocol::UNKNOWN_METHOD));
+    for (probe, implemented) in listed.chain(probed) {
+        let exchange = &probe.exchange;
+        let accepted = exchange.http.as_ref().is_some_and(|http| http.is_success());
+        let silent =
+            exchange.timed_out() || accepted && matches!(exchange.outcome, Outcome::NoReply);
+        let has_own_rule = http::TRANSPORT_PROBES.contains(&probe.label)
+            || ["ping", "tools/call"].contains(&exchange.method())
+                && probe.label != protocol::STRING_ID;
+        if !silent || exchange.request.get("id").is_none() || has_own_rule || probe.reached_upstream
+        {
+            continue;
+        }
+        let what = match probe.label {
+            _ if !implemented => "a method that it does not implement".to_owned(),
+            lists::LIST => format!("`{}`", exchange.method()),
+            label => label.to_owned(),
+        };
+        let note = probe
+            .follow_up
+            .as_ref()
+            .and_then(Exchange::reply)
+            .map_or("", |_| "a later request was answered");
+        findings
+            .report(&what, format!("the server never answers {what}"))
+            .evidence(Evidence::exchange(exchange, note));
+    }
+    Ok(())
+}

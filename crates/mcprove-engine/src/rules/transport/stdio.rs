@@ -1,0 +1,91 @@
+//! A server that runs as a child process.
+
+use mcprove_wire::{Event, Flaw, Frame, Transcript, Transport};
+
+use crate::finding::Findings;
+use crate::message::traffic::is_protocol_message;
+use crate::observations::Observations;
+use crate::rule::{Judge, Judged, Need, Unobserved};
+use crate::{Evidence, Rule, Severity};
+
+const LINES_SHOWN: usize = 5;
+
+pub(super) static STDOUT_NOISE: Rule = Rule {
+    id: "transport/stdout-noise",
+    severity: Severity::Error,
+    summary: "stdout carries something that is not a protocol message",
+    why: "Clients parse every line of stdout. They show an error for each stray one, or drop the connection, and text with no newline corrupts the next message.",
+    fix: "Log to stderr: `console.error` for `console.log`, `print(…, file=sys.stderr)` for `print`. Check the libraries and child processes that share stdout.",
+    requirements: &["stdio-stdout-only-mcp", "stdio-newline-delimited"],
+    judge: Judge::Live(&[Need::Protocol, Need::Calls], stdout_noise),
+};
+
+fn stdout_noise(seen: &Observations, findings: &mut Findings) -> Judged {
+    seen.require_transport(&[Transport::Stdio], "stdio")?;
+    let is_message = |frame: &Frame| frame.messages().iter().any(is_protocol_message);
+    let mut lines: Vec<String> = Vec::new();
+    // A process that never spoke, such as one started without its credential, had no client to confuse.
+    for transcript in
+        seen.transcripts.iter().filter(|transcript| frames(transcript).any(is_message))
+    {
+        for frame in frames(transcript) {
+            let line = match (frame.flaw, &frame.json) {
+                (Some(Flaw::TooLong | Flaw::TooDeep), _) => continue,
+                (Some(Flaw::NotJson | Flaw::TextBeforeJson), _) => frame.excerpt.clone(),
+                (_, Some(json)) if !is_message(frame) => json.to_string(),
+                _ => continue,
+            };
+            if lines.len() < LINES_SHOWN && !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+    }
+    if !lines.is_empty() {
+        findings
+            .report("noise", "stdout carries text that is not a protocol message")
+            .evidence(Evidence::output("stdout", lines.join("\n"), ""));
+    }
+    Ok(())
+}
+
+fn frames(transcript: &Transcript) -> impl Iterator<Item = &Frame> {
+    transcript.entries.iter().filter_map(|entry| match &entry.event {
+        Event::Received(frame, _) => Some(frame),
+        _ => None,
+    })
+}
+
+pub(super) static NO_EXIT_ON_EOF: Rule = Rule {
+    id: "transport/no-exit-on-eof",
+    severity: Severity::Warning,
+    summary: "The process, or a child of it, outlives its closed stdin",
+    why: "Closing stdin is how a client stops a server, and all that happens when the client crashes. What lives on piles up, holding memory, ports and locks. The server gets 5 s.",
+    fix: "Exit when stdin ends: stop timers and listeners, and end child processes first.",
+    requirements: &["stdio-exit-on-eof"],
+    judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+        seen.require_transport(&[Transport::Stdio], "stdio")?;
+        for shutdown in &seen.shutdowns {
+            if !shutdown.exited {
+                let text =
+                    format!("still running {} s after stdin was closed", shutdown.waited.as_secs());
+                findings
+                    .report("server", "the server keeps running after its stdin is closed")
+                    .evidence(Evidence::output("process", text, ""));
+            } else if !shutdown.survivors.is_empty() {
+                let survivors = Evidence::output(
+                    "process",
+                    shutdown.survivors.join("\n"),
+                    "still running after the server exited",
+                );
+                findings
+                    .report("child", "the server exits and leaves a child process running")
+                    .evidence(survivors);
+            }
+        }
+        if seen.shutdowns.is_empty() {
+            Err(Unobserved::inconclusive("no process was left to shut down"))
+        } else {
+            Ok(())
+        }
+    }),
+};

@@ -1,0 +1,179 @@
+//! Finds the credentials that a server is given, and masks them in what it says.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use mcprove_wire::Endpoint;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use crate::symptoms::pattern;
+
+const MASK: &str = "[masked]";
+/// A secret of this length is masked inside longer words too, and so is a start of it that a cut has left.
+const TELLING_LENGTH: usize = 8;
+
+/// Whether a variable, header, option or parameter holds a credential, by its name or by the look of its value.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    let named = pattern!(
+        r"(?i)token|secret|passw|passphrase|credential|cookie|authorization|bearer|keys?$|(?:^|[-_.])(?:key|pat|pwd|pass|auth|dsn|jwt|sig|signature|session)(?:[-_.]|$)"
+    );
+    // Such a name is about a credential without holding one: `TOKEN_FILE`, `--max-tokens`.
+    let harmless = pattern!(
+        r"(?i)[-_.](?:file|path|dir|url|mode|type|method|enabled|limit|tokens|sock)$|^-*(?:no|disable|enable|use)[-_]|^PWD$"
+    );
+    let is_plain = ["", "true", "false", "0", "1", "none"].contains(&&*value.trim().to_lowercase());
+    named.is_match(name) && !harmless.is_match(name) && !is_plain || looks_random(value)
+}
+
+/// Whether the text is one long run of letters and digits that no one would have typed.
+fn looks_random(text: &str) -> bool {
+    let is_mixed = |part: &str| {
+        part.len() >= 12
+            && part.contains(|c: char| c.is_ascii_digit())
+            && part.contains(char::is_alphabetic)
+    };
+    text.len() >= 24
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+=".contains(c))
+        && text.split(['-', '_', '.']).any(is_mixed)
+}
+
+/// The credentials in a named value: the whole of it, or parts of a URL, a connection string or a header.
+pub(crate) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let passwords = pattern!(r"://[^/@:]*:([^/]+)@").captures_iter(value);
+    let headers = pattern!(
+        r#"(?i)(?:authorization|api[-_]?key|token|secret|password)"?: *"?(?:(?:bearer|basic|token) +)?([^ "]+)|^(?:bearer|basic|token) +(\S+)"#
+    );
+    let mut parts: Vec<&str> = passwords
+        .chain(headers.captures_iter(value))
+        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
+        .collect();
+    let parameters = pattern!(r"[?&;]([\w.-]+)=([^&;#]+)").captures_iter(value);
+    parts.extend(
+        parameters
+            .filter(|found| is_secret(&found[1], &found[2]))
+            .filter_map(|found| Some(found.get(2)?.as_str())),
+    );
+    if value.contains("://") {
+        parts.extend(value.split(['/', '?']).skip(3).filter(|segment| looks_random(segment)));
+    }
+    if parts.is_empty() && is_secret(name, value) { vec![value] } else { parts }
+}
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    /// Each credential, and its common encodings; longest first.
+    forms: Vec<String>,
+}
+
+impl Secrets {
+    /// `inherits` is whether the server also gets mcprove's own environment.
+    pub(crate) fn of(endpoint: &Endpoint, inherits: bool) -> Self {
+        let mut named: Vec<(String, String)> = Vec::new();
+        match endpoint {
+            Endpoint::Http(http) => named.extend(
+                http.headers.iter().cloned().chain([(String::new(), http.url.to_string())]),
+            ),
+            Endpoint::Stdio(launch) => {
+                named.extend(launch.env.iter().cloned());
+                let own = std::env::vars_os().filter_map(|(name, value)| {
+                    Some((name.into_string().ok()?, value.into_string().ok()?))
+                });
+                named.extend(own.filter(|(_, value)| {
+                    inherits && value.len() >= TELLING_LENGTH && !value.starts_with('/')
+                }));
+                let flags = std::iter::once("").chain(launch.args.iter().map(String::as_str));
+                named.extend(flags.zip(&launch.args).map(
+                    |(flag, word)| match word.split_once('=') {
+                        Some((name, value)) if !name.contains(['/', '?', ':', ' ']) => {
+                            (name.to_owned(), value.to_owned())
+                        }
+                        _ if flag.starts_with('-')
+                            && !flag.contains('=')
+                            && !word.starts_with('-') =>
+                        {
+                            (flag.to_owned(), word.clone())
+                        }
+                        _ => (String::new(), word.clone()),
+                    },
+                ));
+            }
+        }
+        Self::new(named.iter().flat_map(|(name, value)| secrets_in(name, value)))
+    }
+
+    fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut forms = Vec::new();
+        for secret in secrets.into_iter().filter(|secret| secret.len() >= 4) {
+            let quoted = serde_json::Value::from(secret).to_string();
+            forms.extend([
+                secret.to_owned(),
+                quoted[1..quoted.len() - 1].to_owned(),
+                percent_decode_str(secret).decode_utf8_lossy().into_owned(),
+                utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string(),
+                STANDARD_NO_PAD.encode(secret),
+            ]);
+        }
+        forms.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        forms.dedup();
+        Self { forms }
+    }
+
+    pub(crate) fn mask(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for form in &self.forms {
+            let start = &form[..form.ceil_char_boundary(TELLING_LENGTH)];
+            let (mut masked, mut copied) = (String::new(), 0);
+            for (at, _) in text.match_indices(start) {
+                let shared = text[at..].chars().zip(form.chars()).take_while(|(a, b)| a == b);
+                let end = at + shared.map(|(c, _)| c.len_utf8()).sum::<usize>();
+                let in_word = text[..at].ends_with(char::is_alphanumeric)
+                    || text[end..].starts_with(char::is_alphanumeric);
+                if at >= copied && (form.len() >= TELLING_LENGTH || !in_word) {
+                    masked.extend([&text[copied..at], MASK]);
+                    copied = end;
+                }
+            }
+            text = masked + &text[copied..];
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mcprove_wire::Launch;
+
+    use super::*;
+
+    #[test]
+    fn credentials_are_found_wherever_a_server_is_given_them() {
+        let env = [
+            ("SHOP_TOKEN", "first-one"),
+            ("HEADERS", r#"{"Authorization":"Bearer second-one"}"#),
+            ("SHOP_URL", "http://shop.invalid"),
+        ];
+        let args = [
+            "--api-key",
+            "third-one",
+            "db://user:fourth-one@db.invalid/x?password=fifth-one",
+            "--port=8080",
+        ];
+        let launch = Launch {
+            env: env.map(|(name, value)| (name.into(), value.into())).into(),
+            args: args.map(Into::into).into(),
+            ..Launch::default()
+        };
+        let masked = Secrets::of(&Endpoint::Stdio(launch), false)
+            .mask("first-one second-one third-one fourth-one fifth-one http://shop.invalid 8080");
+        assert_eq!(masked, format!("{}http://shop.invalid 8080", "[masked] ".repeat(5)));
+    }
+
+    #[test]
+    fn encoded_and_cut_secrets_are_masked() {
+        let secrets = Secrets::new(["p@ss/wörd-123456", "demo"]);
+        assert_eq!(
+            secrets.mask("x=p%40ss%2Fw%C3%B6rd%2D123456 and p@ss/wörd-1…"),
+            "x=[masked] and [masked]…"
+        );
+        assert_eq!(secrets.mask("demo in a demonstration"), "[masked] in a demonstration");
+    }
+}
