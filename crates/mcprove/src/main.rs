@@ -1,1 +1,28 @@
-fn main() {}
+//! The `mcprove` command: arguments, configuration, output and exit codes.
+
+mod args;
+mod commands;
+mod config;
+mod console;
+mod exit;
+mod runtime;
+mod suggest;
+mod variables;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args_os().collect();
+    match args.get(1).and_then(|word| word.to_str()) {
+        Some(mcprove_wire::sandbox::INIT_ARGUMENT) => mcprove_wire::sandbox::init(),
+        // The specimen has its own flags, runtime and signal handling.
+        Some("specimen") => mcprove_specimen::run(args.into_iter().skip(1)),
+        _ => commands::parse(&args)
+            .and_then(|command| runtime::run(command.run()))
+            .unwrap_or_else(|error| {
+                console::error(&error);
+                exit::Exit::Usage
+            })
+            .into(),
+    }
+}

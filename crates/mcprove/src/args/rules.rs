@@ -1,0 +1,105 @@
+use clap::Args;
+use mcprove_engine::Options;
+
+use super::Words;
+use super::values::{Calls, FailOn, spelling};
+
+/// Which rules run, and which findings fail the run.
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Rules")]
+pub(crate) struct SelectionArgs {
+    /// Run only these families or rules (comma-separated)
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Leave out these families or rules
+    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// The mildest finding that fails the run [default: error]
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<FailOn>,
+}
+
+impl SelectionArgs {
+    pub(crate) fn apply(&self, options: &mut Options) {
+        if !self.only.is_empty() {
+            options.only = trimmed(&self.only);
+            // What a flag asks for by name, the file cannot skip.
+            let asked_for = |skipped: &str| {
+                options
+                    .only
+                    .iter()
+                    .any(|only| only == skipped || only.split('/').next() == Some(skipped))
+            };
+            options.skip.retain(|skipped| !asked_for(skipped));
+        }
+        if !self.skip.is_empty() {
+            options.skip = trimmed(&self.skip);
+        }
+        if let Some(fail_on) = self.fail_on {
+            options.fail_on = fail_on.severity();
+        }
+    }
+}
+
+fn trimmed(names: &[String]) -> Vec<String> {
+    names.iter().map(|name| name.trim().to_owned()).collect()
+}
+
+/// How hard the server is tested.
+#[derive(Args, Debug)]
+pub(crate) struct RuleArgs {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Try every revision, the slow upstream faults and more inputs
+    #[arg(long)]
+    thorough: bool,
+    /// The seed for made-up inputs [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Make this client's portability limits errors
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    client: Vec<String>,
+    /// Which tools may be called [default: read-only, or all with --sandbox]
+    #[arg(long, value_name = "MODE", help_heading = "Safety")]
+    calls: Option<Calls>,
+    /// Also call the tools that match
+    #[arg(long, value_name = "GLOB", help_heading = "Safety")]
+    allow_tool: Vec<String>,
+    /// Never call the tools that match
+    #[arg(long, value_name = "GLOB", help_heading = "Safety")]
+    deny_tool: Vec<String>,
+    /// Your word that you may test this server hard (malformed messages, wrong credentials)
+    #[arg(long, help_heading = "Safety")]
+    pub(crate) authorized: bool,
+}
+
+impl RuleArgs {
+    pub(super) fn apply(&self, options: &mut Options) {
+        self.selection.apply(options);
+        options.thorough = self.thorough;
+        options.authorized = self.authorized;
+        options.seed = self.seed.unwrap_or(options.seed);
+        options.calls.mode = self.calls.map(Calls::mode).or(options.calls.mode);
+        if !self.client.is_empty() {
+            options.settings.clients = trimmed(&self.client);
+        }
+        if !self.allow_tool.is_empty() {
+            options.calls.allow.clone_from(&self.allow_tool);
+        }
+        // Denying one more tool must not lift the file's denials.
+        options.calls.deny.extend_from_slice(&self.deny_tool);
+    }
+
+    /// Without the selection: a `reproduce` command names its own rule.
+    pub(super) fn words(&self) -> Vec<String> {
+        let mut words = Words::default();
+        words.switch("--thorough", self.thorough);
+        words.each("--seed", self.seed);
+        words.each("--client", &self.client);
+        words.each("--calls", self.calls.map(spelling));
+        words.each("--allow-tool", &self.allow_tool);
+        words.each("--deny-tool", &self.deny_tool);
+        words.switch("--authorized", self.authorized);
+        words.0
+    }
+}

@@ -1,0 +1,108 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use mcprove_engine::{Error, Options, Revisions, Sandboxing, Target};
+
+use super::values::{self, Span, TransportName, spelling};
+use super::{Words, credentials, target};
+use crate::config::Config;
+
+/// Which server, and how to reach it.
+#[derive(Args, Debug)]
+pub(crate) struct ServerArgs {
+    /// A URL, or the name of a server in mcprove.toml
+    #[arg(value_name = "URL|NAME", help_heading = "Target")]
+    pub(super) address: Vec<String>,
+    /// A command that starts a stdio server
+    #[arg(last = true, help_heading = "Target")]
+    pub(super) command: Vec<String>,
+    /// A saved catalog: a tools/list reply or its result, or an array of tools
+    #[arg(long, value_name = "FILE", help_heading = "Target")]
+    pub(super) catalog: Option<PathBuf>,
+    /// Set a variable for the command; the value may hold ${VAR}
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Server")]
+    pub(super) env: Vec<String>,
+    /// Read variables for the command from a file of NAME=VALUE lines
+    #[arg(long, value_name = "FILE", help_heading = "Server")]
+    pub(super) env_file: Vec<PathBuf>,
+    /// Send a header to the URL; the value may hold ${VAR}
+    #[arg(long, value_name = "NAME: VALUE", help_heading = "Server")]
+    pub(super) header: Vec<String>,
+    /// Start the command in this directory
+    #[arg(long, value_name = "DIR", help_heading = "Server")]
+    pub(super) cwd: Option<PathBuf>,
+    /// Use this transport rather than detect it
+    #[arg(long, help_heading = "Server")]
+    pub(super) transport: Option<TransportName>,
+    /// A protocol revision, or `all` [default: the newest of each era]
+    #[arg(long, value_parser = values::revisions, help_heading = "Server")]
+    revision: Option<Revisions>,
+    /// How long a request may go without an answer or progress [default: 60s]
+    #[arg(long, value_name = "TIME", help_heading = "Server")]
+    timeout: Option<Span>,
+    /// How long the server may take to start [default: 60s]
+    #[arg(long, value_name = "TIME", help_heading = "Server")]
+    startup_timeout: Option<Span>,
+    /// Run the command where nothing it does lasts, and call every tool (Linux)
+    #[arg(long, help_heading = "Safety")]
+    pub(super) sandbox: bool,
+    /// Give the sandboxed server a throw-away copy of this directory
+    #[arg(long, value_name = "DIR", requires = "sandbox", help_heading = "Safety")]
+    writable: Vec<PathBuf>,
+    /// Let the sandboxed server read this directory of your home
+    #[arg(long, value_name = "DIR", requires = "sandbox", help_heading = "Safety")]
+    readable: Vec<PathBuf>,
+}
+
+impl ServerArgs {
+    pub(crate) fn names_a_target(&self) -> bool {
+        !self.address.is_empty() || !self.command.is_empty() || self.catalog.is_some()
+    }
+
+    /// The options are the file's, with these flags on top.
+    pub(crate) fn resolve(&self, config: &Config) -> Result<(Target, Options), Error> {
+        let target = target::resolve(self, config)?;
+        let mut options = config.options();
+        options.revisions = self.revision.unwrap_or(options.revisions);
+        options.timeout = self.timeout.map_or(options.timeout, |span| span.0);
+        options.startup_timeout =
+            self.startup_timeout.map_or(options.startup_timeout, |span| span.0);
+        if self.sandbox {
+            let mut sandbox = Sandboxing::default();
+            sandbox.writable.clone_from(&self.writable);
+            sandbox.readable.clone_from(&self.readable);
+            options.sandbox = Some(sandbox);
+            // The flag implies `--calls all`, and so beats the file's mode.
+            options.calls.mode = None;
+        }
+        Ok((target, options))
+    }
+
+    /// These arguments again, with no credential in clear. The target comes last.
+    pub(super) fn words(&self) -> Vec<String> {
+        let mut words = Words::default();
+        words.switch("--sandbox", self.sandbox);
+        words.each("--writable", self.writable.iter().map(|path| path.display()));
+        words.each("--readable", self.readable.iter().map(|path| path.display()));
+        words.each("--env-file", self.env_file.iter().map(|path| path.display()));
+        words.each("--env", self.env.iter().map(|setting| credentials::hide_in_setting(setting)));
+        words
+            .each("--header", self.header.iter().map(|header| credentials::hide_in_header(header)));
+        words.each("--cwd", self.cwd.iter().map(|path| path.display()));
+        words.each("--transport", self.transport.map(spelling));
+        words.each(
+            "--revision",
+            self.revision.map(|revisions| match revisions {
+                Revisions::Only(revision) => revision.as_str(),
+                _ => "all",
+            }),
+        );
+        words.each("--timeout", self.timeout);
+        words.each("--startup-timeout", self.startup_timeout);
+        words.each("--catalog", self.catalog.iter().map(|path| path.display()));
+        words.0.extend(self.address.iter().map(|address| credentials::hide_in_url(address)));
+        words.switch("--", !self.command.is_empty());
+        words.0.extend(credentials::hide_in_command(&self.command));
+        words.0
+    }
+}

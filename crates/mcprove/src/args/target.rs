@@ -1,0 +1,199 @@
+//! Turns the arguments into a target, and refuses options that would do nothing for it.
+
+use std::path::Path;
+
+use mcprove_engine::{Error, Target};
+use mcprove_wire::{Endpoint, HttpEndpoint, Launch, Transport};
+use url::Url;
+
+use super::values::TransportName;
+use super::{ServerArgs, credentials};
+use crate::config::{Config, FILE_NAME, Server};
+use crate::suggest::did_you_mean;
+use crate::variables::{expand, expand_command_word, read_env_file};
+
+const FORMS: &str =
+    "give `-- COMMAND…`, a URL, the name of a server in mcprove.toml, or --catalog FILE";
+
+pub(super) fn resolve(args: &ServerArgs, config: &Config) -> Result<Target, Error> {
+    let endpoint = match (args.address.as_slice(), args.command.as_slice(), &args.catalog) {
+        ([], [], None) => return Err(Error::new("no target is given").with_help(FORMS)),
+        ([], [], Some(path)) => {
+            refuse_command_options(args, "a saved catalog")?;
+            refuse("--header", !args.header.is_empty(), "a saved catalog")?;
+            refuse("--transport", args.transport.is_some(), "a saved catalog")?;
+            return Ok(Target::Catalog(path.clone()));
+        }
+        ([], [program, words @ ..], None) => {
+            let launch = Launch {
+                program: expand_command_word(program)?,
+                args: words
+                    .iter()
+                    .map(|word| expand_command_word(word))
+                    .collect::<Result<_, _>>()?,
+                ..Launch::default()
+            };
+            stdio(args, launch)?
+        }
+        ([address], [], None) => match config.servers.get(address) {
+            Some(server) => named(args, address, server)?,
+            None if address.contains("://") || address.starts_with("${") => {
+                http(args, address, Vec::new())?
+            }
+            None => return Err(unknown_name(address, config)),
+        },
+        ([first, ..], [], None)
+            if !first.contains("://") && !config.servers.contains_key(first) =>
+        {
+            let command = credentials::hide_in_command(&args.address).join(" ");
+            return Err(Error::new("a command must come after `--`")
+                .with_help(format!("write `-- {command}`")));
+        }
+        _ => return Err(Error::new("more than one target is given").with_help(FORMS)),
+    };
+    Ok(Target::Server(endpoint))
+}
+
+fn unknown_name(name: &str, config: &Config) -> Error {
+    let known: Vec<_> = config.servers.keys().map(String::as_str).collect();
+    let host = name.split('/').next().unwrap_or(name);
+    let shown = credentials::hide_in_url(name);
+    let help = match did_you_mean(name, known.iter().copied()) {
+        Some(suggestion) => suggestion,
+        None if name.ends_with(".json") => format!("for a saved catalog, write `--catalog {name}`"),
+        None if !Path::new(name).exists()
+            && (host.contains(':') || host.starts_with("localhost")) =>
+        {
+            format!("a URL begins with its scheme: http://{shown}")
+        }
+        None if known.is_empty() => format!(
+            "to start it as a command, write `-- {shown}`; a URL begins with http:// or https://"
+        ),
+        None => {
+            format!("{FILE_NAME} has {}; to start a command, write `-- {shown}`", known.join(", "))
+        }
+    };
+    Error::new(format!("`{shown}` is neither a URL nor a server in {FILE_NAME}")).with_help(help)
+}
+
+fn named(args: &ServerArgs, name: &str, server: &Server) -> Result<Endpoint, Error> {
+    let place = format!("[servers.{name}] in {FILE_NAME}");
+    let expand_all = |pairs: &std::collections::BTreeMap<String, String>| {
+        pairs
+            .iter()
+            .map(|(key, value)| Ok((key.clone(), expand(value, &place)?)))
+            .collect::<Result<Vec<_>, Error>>()
+    };
+    match server {
+        Server::Url { url, headers } => http(args, url, expand_all(headers)?),
+        Server::Command { command, args: words, env, cwd } => {
+            let launch = Launch {
+                program: expand(command, &place)?,
+                args: words.iter().map(|word| expand(word, &place)).collect::<Result<_, _>>()?,
+                env: expand_all(env)?,
+                cwd: cwd.clone(),
+            };
+            stdio(args, launch)
+        }
+    }
+}
+
+fn stdio(args: &ServerArgs, mut launch: Launch) -> Result<Endpoint, Error> {
+    let give_url =
+        |error: Error| error.with_help("for an HTTP server, start it yourself and give its URL");
+    refuse("--header", !args.header.is_empty(), "a command").map_err(give_url)?;
+    if let Some(transport @ (Transport::Http | Transport::Sse)) =
+        args.transport.map(TransportName::transport)
+    {
+        return Err(give_url(Error::new(format!(
+            "--transport {} needs a URL",
+            transport.as_str()
+        ))));
+    }
+    let mut settings = Vec::new();
+    for path in &args.env_file {
+        settings.extend(read_env_file(path)?);
+    }
+    for setting in &args.env {
+        // A malformed value is not repeated, since it may be a credential.
+        let (name, value) =
+            setting.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or_else(|| {
+                Error::new("an --env value is not of the form NAME=VALUE")
+                    .with_help("to pass on one of your own variables, write --env 'NAME=${NAME}'")
+            })?;
+        settings.push((name.to_owned(), expand(value, &format!("--env {name}"))?));
+    }
+    for (name, value) in settings {
+        launch.env.retain(|(earlier, _)| *earlier != name);
+        launch.env.push((name, value));
+    }
+    launch.cwd = args.cwd.clone().or(launch.cwd);
+    if let Some(directory) = launch.cwd.as_ref().filter(|directory| !directory.is_dir()) {
+        return Err(Error::new(format!(
+            "the working directory {} is not a directory",
+            directory.display()
+        )));
+    }
+    Ok(Endpoint::Stdio(launch))
+}
+
+fn http(
+    args: &ServerArgs,
+    address: &str,
+    mut headers: Vec<(String, String)>,
+) -> Result<Endpoint, Error> {
+    refuse_command_options(args, "a URL")?;
+    let shown = credentials::hide_in_url(address);
+    let url = Url::parse(&expand(address, "the URL")?)
+        .map_err(|error| Error::new(format!("`{shown}` is not a valid URL: {error}")))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(Error::new(format!("`{shown}` is not an http:// or https:// URL")));
+    }
+    let transport = args.transport.map(TransportName::transport);
+    refuse("--transport stdio", transport == Some(Transport::Stdio), "a URL")?;
+    for header in &args.header {
+        let (name, value) = header.split_once(':').ok_or_else(|| {
+            Error::new("a --header value is not of the form 'Name: value'")
+                .with_help("for a token, write --header 'Authorization: Bearer ${TOKEN}'")
+        })?;
+        let name = name.trim();
+        headers.retain(|(earlier, _)| !earlier.eq_ignore_ascii_case(name));
+        headers
+            .push((name.to_owned(), expand(value, &format!("--header {name}"))?.trim().to_owned()));
+    }
+    headers.iter().try_for_each(|(name, value)| validate_header(name, value))?;
+    Ok(Endpoint::Http(HttpEndpoint { url, headers, transport }))
+}
+
+fn validate_header(name: &str, value: &str) -> Result<(), Error> {
+    let token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+    if name.is_empty() || !name.chars().all(token) {
+        return Err(Error::new(
+            "a header's name is empty, or holds a space or another character that HTTP forbids",
+        ));
+    }
+    if value.contains(|c: char| c.is_control() && c != '\t') {
+        return Err(Error::new(format!(
+            "the value of the header {name} holds a line break or a control character"
+        )));
+    }
+    Ok(())
+}
+
+fn refuse_command_options(args: &ServerArgs, target: &str) -> Result<(), Error> {
+    [
+        ("--env", !args.env.is_empty()),
+        ("--env-file", !args.env_file.is_empty()),
+        ("--cwd", args.cwd.is_some()),
+        ("--sandbox", args.sandbox),
+    ]
+    .into_iter()
+    .try_for_each(|(flag, given)| refuse(flag, given, target))
+    .map_err(|error| {
+        error.with_help("it applies to a stdio server that mcprove starts: `-- COMMAND…`")
+    })
+}
+
+fn refuse(flag: &str, given: bool, target: &str) -> Result<(), Error> {
+    if given { Err(Error::new(format!("{flag} does not apply to {target}"))) } else { Ok(()) }
+}

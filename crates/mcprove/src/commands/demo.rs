@@ -1,0 +1,47 @@
+use mcprove_engine::{CallMode, Error, Options, Target};
+use mcprove_wire::{Endpoint, Launch};
+
+use super::check::check;
+use crate::args::{OutputArgs, SelectionArgs};
+use crate::exit::Exit;
+
+/// One fault from each of several families, none of which needs a timeout or the sandbox.
+const FAULTS: [&str; 5] = [
+    "transport/stdout-noise",
+    "contract/phantom-tool",
+    "errors/unknown-tool-accepted",
+    "errors/thin-success",
+    "calls/lost-write",
+];
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Args {
+    pub(super) async fn run(self) -> Result<Exit, Error> {
+        let program = std::env::current_exe()
+            .map_err(|error| Error::new(format!("cannot find mcprove's own program: {error}")))?;
+        let faults = FAULTS.iter().flat_map(|fault| ["--fault", fault]);
+        let launch = Launch {
+            program: program.to_string_lossy().into_owned(),
+            args: std::iter::once("specimen").chain(faults).map(Into::into).collect(),
+            ..Launch::default()
+        };
+        let mut options = Options::default();
+        self.selection.apply(&mut options);
+        // The specimen keeps its data in memory, so every tool is safe to call.
+        options.calls.mode = Some(CallMode::All);
+        options.invocation = ["--calls", "all", "--", &launch.program].map(Into::into).into();
+        options.invocation.extend_from_slice(&launch.args);
+        let mut report = check(&Target::Server(Endpoint::Stdio(launch)), &options).await?;
+        for finding in &mut report.findings {
+            finding.reproduce = format!("mcprove demo --only {}", finding.rule);
+        }
+        Ok(self.output.deliver(&report))
+    }
+}

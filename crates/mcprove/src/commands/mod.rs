@@ -1,0 +1,86 @@
+//! A file a command. Each has an `Args` with a `run`, and one line in `Command` and in its `run`.
+
+mod by_hand;
+mod call;
+mod check;
+mod demo;
+mod explain;
+mod list;
+mod prompt;
+mod read;
+mod rules;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+use clap::error::{ContextKind, ErrorKind};
+use mcprove_engine::Error;
+
+use crate::exit::Exit;
+
+const EXAMPLES: &str = "\
+Examples:
+  mcprove demo
+  mcprove check -- node server.js
+  mcprove check --sandbox -- npx -y some-server
+  mcprove check http://localhost:3000/mcp
+
+Exit codes: 0 pass, 1 findings, 2 wrong usage or config, 3 inconclusive";
+
+/// Finds the bugs in an MCP server that only a language model would hit
+#[derive(Debug, Parser)]
+#[command(name = "mcprove", version, after_help = EXAMPLES, max_term_width = 120)]
+#[command(args_override_self = true)]
+pub(crate) enum Command {
+    /// Test a server against every rule
+    Check(check::Args),
+    /// Check a built-in faulty server, to see what a report looks like
+    Demo(demo::Args),
+    /// List a server's tools, prompts and resources
+    List(list::Args),
+    /// Call one tool
+    Call(call::Args),
+    /// Read one resource
+    Read(read::Args),
+    /// Get one prompt
+    Prompt(prompt::Args),
+    /// List the rules
+    Rules(rules::Args),
+    /// Say why a rule matters and how to satisfy it
+    Explain(explain::Args),
+}
+
+impl Command {
+    pub(crate) async fn run(self) -> Result<Exit, Error> {
+        match self {
+            Self::Check(args) => args.run().await,
+            Self::Demo(args) => args.run().await,
+            Self::List(args) => args.run().await,
+            Self::Call(args) => args.run().await,
+            Self::Read(args) => args.run().await,
+            Self::Prompt(args) => args.run().await,
+            Self::Rules(args) => args.run(),
+            Self::Explain(args) => args.run(),
+        }
+    }
+}
+
+/// Exits after `--help`, `--version` and the mistakes that clap explains well.
+pub(crate) fn parse(args: &[OsString]) -> Result<Command, Error> {
+    Command::try_parse_from(args).map_err(|error| {
+        // In `check npx -y server`, clap would advise `-- -y`.
+        let bare_command = args.get(1).is_some_and(|name| name == "check" || name == "list")
+            && args
+                .get(2)
+                .and_then(|word| word.to_str())
+                .is_some_and(|word| !word.starts_with('-') && !word.contains("://"))
+            && !args.iter().any(|word| word == "--")
+            && error.kind() == ErrorKind::UnknownArgument
+            && error.get(ContextKind::SuggestedArg).is_none();
+        match error.get(ContextKind::InvalidArg).filter(|_| bare_command) {
+            Some(flag) => Error::new(format!("mcprove has no option `{flag}`"))
+                .with_help(format!("if `{}` is a command, put `--` before it", args[2].display())),
+            None => error.exit(),
+        }
+    })
+}

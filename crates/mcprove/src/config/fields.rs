@@ -1,0 +1,204 @@
+//! Values that check themselves as they are read, so that a mistake has a line and a column.
+//!
+//! In an error, what follows "; " is shown as the help.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use mcprove_engine::{Severity, client_names, rules};
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use toml::Spanned;
+
+use crate::suggest::did_you_mean;
+
+fn known(name: String, kind: &str, names: Vec<&str>, otherwise: &str) -> Result<String, String> {
+    if names.contains(&name.as_str()) {
+        return Ok(name);
+    }
+    let help = did_you_mean(&name, names).unwrap_or(otherwise.into());
+    Err(format!("unknown {kind} `{name}`; {help}"))
+}
+
+#[derive(Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+pub(super) struct RuleId(pub(super) String);
+
+impl TryFrom<String> for RuleId {
+    type Error = String;
+
+    fn try_from(id: String) -> Result<Self, String> {
+        if rules().any(|rule| rule.family() == id) {
+            return Err(format!(
+                "`{id}` is a family, not a rule; name each rule, or put the family in `skip` under [check]"
+            ));
+        }
+        known(id, "rule", rules().map(|rule| rule.id).collect(), "`mcprove rules` lists them")
+            .map(Self)
+    }
+}
+
+/// A family or a rule id.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Selector(pub(super) String);
+
+impl TryFrom<String> for Selector {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let names = rules().flat_map(|rule| [rule.family(), rule.id]).collect();
+        known(name, "rule or family", names, "`mcprove rules` lists them").map(Self)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct ClientName(pub(super) String);
+
+impl TryFrom<String> for ClientName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let names: Vec<&str> = client_names().collect();
+        let all = format!("the known ones are {}", names.join(", "));
+        known(name, "client", names, &all).map(Self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Level {
+    Error,
+    Warning,
+    Info,
+    Off,
+}
+
+impl Level {
+    pub(super) fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Error => Some(Severity::Error),
+            Self::Warning => Some(Severity::Warning),
+            Self::Info => Some(Severity::Info),
+            Self::Off => None,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Pattern(pub(super) Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        Regex::new(&source).map(Self).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or("").trim_start_matches("error: ");
+            format!("invalid regular expression: {cause}")
+        })
+    }
+}
+
+/// `[values]`. A table is a tool's parameters; an inline one may also be one parameter's object.
+#[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Values {
+    entries: BTreeMap<String, Spanned<toml::Value>>,
+    #[serde(skip)]
+    inline: BTreeSet<String>,
+}
+
+impl Values {
+    pub(super) fn note_inline_tables(&mut self, text: &str) {
+        let inline = |value: &Spanned<_>| {
+            text.get(value.span()).is_some_and(|source| source.starts_with('{'))
+        };
+        self.inline = self
+            .entries
+            .iter()
+            .filter(|(_, value)| inline(value))
+            .map(|(key, _)| key.clone())
+            .collect();
+    }
+
+    /// By `parameter` and `tool.parameter`.
+    pub(super) fn flattened(&self) -> Map<String, Value> {
+        let mut values = Map::new();
+        for (key, value) in &self.entries {
+            let table = value.get_ref().as_table();
+            for (parameter, value) in table.into_iter().flatten() {
+                values.insert(format!("{key}.{parameter}"), json(value));
+            }
+            if table.is_none() || self.inline.contains(key) {
+                values.insert(key.clone(), json(value.get_ref()));
+            }
+        }
+        values
+    }
+}
+
+fn json(value: &toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.as_str().into(),
+        toml::Value::Integer(number) => (*number).into(),
+        toml::Value::Float(number) => (*number).into(),
+        toml::Value::Boolean(flag) => (*flag).into(),
+        toml::Value::Datetime(time) => time.to_string().into(),
+        toml::Value::Array(items) => items.iter().map(json).collect(),
+        toml::Value::Table(table) => {
+            table.iter().map(|(key, value)| (key.clone(), json(value))).collect()
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "ServerTable")]
+pub(crate) enum Server {
+    Command {
+        command: String,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+        cwd: Option<PathBuf>,
+    },
+    Url {
+        url: String,
+        headers: BTreeMap<String, String>,
+    },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table, as in [servers.NAME]")]
+struct ServerTable {
+    command: Option<String>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    cwd: Option<PathBuf>,
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
+}
+
+impl TryFrom<ServerTable> for Server {
+    type Error = &'static str;
+
+    fn try_from(table: ServerTable) -> Result<Self, Self::Error> {
+        let ServerTable { command, args, env, cwd, url, headers } = table;
+        match (command, url) {
+            (Some(_), Some(_)) => Err("this server has both `command` and `url`; keep one"),
+            (None, None) => Err("this server has neither `command` nor `url`; add one"),
+            (Some(_), None) if !headers.is_empty() => {
+                Err("`headers` do not apply to a `command`; use `env`")
+            }
+            (Some(command), None) => Ok(Self::Command { command, args, env, cwd }),
+            (None, Some(url)) if args.is_empty() && env.is_empty() && cwd.is_none() => {
+                Ok(Self::Url { url, headers })
+            }
+            (None, Some(_)) => {
+                Err("`args`, `env` and `cwd` do not apply to a `url`; use `headers`")
+            }
+        }
+    }
+}
