@@ -4,12 +4,13 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Map, Value, json};
 
-use super::role::role_in;
+use super::role::{role_in, terms};
 use super::shape::{self, Shapes};
 use super::{Arguments, Fill, Filled, Known, Origin, Role, Slot};
-use super::{child_pointer, examples, fixed_regex, guess, harmless, pattern, random, scalar};
+use super::{any_in, child_pointer, examples, guess, harmless, matching, random, scalar};
 use crate::catalog::Tool;
 use crate::schema::Validator;
+use crate::symptoms::pattern;
 
 /// Deeper than this, only what the schema demands is filled in, which ends a recursive schema.
 const RICH_DEPTH: usize = 6;
@@ -54,7 +55,7 @@ impl<'a> Builder<'a> {
     pub(super) fn arguments(mut self, fill: &Fill) -> Arguments {
         let validator = Validator::new(self.tool.input_schema()).ok();
         let passes = |value: &Map<String, Value>| {
-            validator.as_ref().is_some_and(|schema| schema.is_valid(&value.clone().into()))
+            validator.as_ref().is_some_and(|schema| shape::passes(schema, value))
         };
         let shapes = self.ways(self.tool.input_schema());
         let mut attempts: Vec<_> = shapes.iter().map(|shape| (shape, fill)).collect();
@@ -212,7 +213,7 @@ impl<'a> Builder<'a> {
             "string" if holds_json(&slot) => true,
             _ => return None,
         };
-        let is_list = is_text && fixed_regex!(r"(?i-u)JSON[ -](array|list)").is_match(about);
+        let is_list = is_text && pattern!(r"(?i-u)JSON[ -](array|list)").is_match(about);
         let declared = shape::list(&shape["examples"]).iter().take(8).cloned();
         let example = declared
             .chain(examples::json(about))
@@ -244,7 +245,18 @@ impl<'a> Builder<'a> {
     ) -> Map<String, Value> {
         let mut object = Map::new();
         for name in self.member_names(shape, fill, depth) {
-            let value = self.member(&name, shape::member(shape, &name), pointer, depth);
+            let (node, start) = (shape::member(shape, &name), self.slots.len());
+            let mut value = self.member(&name, node, pointer, depth);
+            // Moving a file onto itself, or replacing a text with itself, shows nothing.
+            if value.is_string()
+                && self.slots.get(start).is_some_and(|slot| slot.origin == Origin::Guess)
+                && object.iter().any(|(other, same)| *same == value && are_ends(other, &name))
+            {
+                self.slots.truncate(start);
+                self.tag.push('b');
+                value = self.member(&name, node, pointer, depth);
+                self.tag.pop();
+            }
             object.insert(name, value);
         }
         object
@@ -263,11 +275,13 @@ impl<'a> Builder<'a> {
         let is_rich = depth > 0 && depth < RICH_DEPTH;
         let least = shape::size(shape, "minProperties").unwrap_or(0).max(is_rich.into()).min(most);
         let optional = || shape::properties(shape).filter(|(_, schema)| **schema != false);
-        for (name, _) in optional() {
+        for (name, node) in optional() {
+            let tool = self.tool;
+            let is_safe = || !harmless::is_output(tool, name, node);
             let is_wanted = match fill {
-                Fill::Required => depth < RICH_DEPTH && self.chance(0.3),
+                Fill::Required => depth < RICH_DEPTH && self.chance(0.3) && is_safe(),
                 Fill::With(wanted) => wanted.contains(name),
-                Fill::All => true,
+                Fill::All => is_safe(),
             };
             if is_wanted && names.len() < most {
                 add(&mut names, name);
@@ -333,6 +347,14 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// Whether two parameters name where something comes from and where it goes.
+fn are_ends(one: &str, other: &str) -> bool {
+    let is_start = |name| any_in(&terms(name), "source src from old start");
+    let is_end =
+        |name| any_in(&terms(name), "destination dest dst to target new end") && !is_start(name);
+    is_start(one) && is_end(other) || is_start(other) && is_end(one)
+}
+
 pub(super) fn is_under(pointer: &str, parameter: &str) -> bool {
     let rest = pointer.strip_prefix(&child_pointer("", parameter));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -342,7 +364,7 @@ pub(super) fn holds_json(slot: &Slot) -> bool {
     const OPENING: &str = r"(?i-u)^(\(optional\) |optional |an? |the )*(valid )?JSON[ -](string|array|object|list|encoded)|as an? JSON string";
     slot.schema["format"] == "json"
         || slot.schema["contentMediaType"] == "application/json"
-        || fixed_regex!(OPENING).is_match(slot.description)
+        || pattern!(OPENING).is_match(slot.description)
 }
 
 /// Gives an item what its array says about it.
@@ -387,7 +409,7 @@ fn map_keys(shape: &Value, tag: &str) -> impl Iterator<Item = String> {
     let is_map = shape["additionalProperties"].as_object().is_some_and(|schema| !schema.is_empty())
         || (shape["additionalProperties"] != false && shape.get("minProperties").is_some());
     let keys = match names["pattern"].as_str().or(patterns.map(String::as_str)) {
-        Some(pattern) => pattern::samples(pattern, tag, 0),
+        Some(pattern) => matching::samples(pattern, tag, 0),
         None if names["enum"].is_array() => shape::list(&names["enum"])
             .iter()
             .filter_map(|name| Some(name.as_str()?.into()))

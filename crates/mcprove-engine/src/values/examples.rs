@@ -2,13 +2,15 @@
 
 use serde_json::{Map, Value};
 
-use super::{fixed_regex, head, is_in};
+use super::head;
+use crate::prose::among;
+use crate::symptoms::pattern;
 
 const MAX_FOUND: usize = 12;
 
 /// The values that `text` offers as examples or as the valid ones, in order.
 pub(super) fn offered(text: &str) -> Vec<String> {
-    let cue = fixed_regex!(
+    let cue = pattern!(
         r"(?xi-u) \b(?:
             (?P<list> one\ of (?:\ the\ following)? | either
               | (?:valid|allowed|supported|available|possible|accepted) (?:\ \w+){0,2}? (?:\ are|\ include|:)
@@ -31,7 +33,7 @@ pub(super) fn offered(text: &str) -> Vec<String> {
         }
     }
     // A list of quoted words needs no cue: "Sort order: 'asc' or 'desc'".
-    if let Some(start) = fixed_regex!(r#"[:(]\s*["'`]"#).find(text) {
+    if let Some(start) = pattern!(r#"[:(]\s*["'`]"#).find(text) {
         let run = quoted_run(&text[start.start() + 1..]);
         found.extend(if run.len() > 1 { run } else { Vec::new() });
     }
@@ -43,12 +45,12 @@ pub(super) fn offered(text: &str) -> Vec<String> {
 fn is_placeholder(value: &str) -> bool {
     value.trim().is_empty()
         || value.starts_with(['{', '['])
-        || is_in(value, "None null undefined etc")
-        || fixed_regex!(r"\.\.\.|…|<[A-Za-z_ -]+>|\{[a-z_]+\}|(?i-u:yyyy|hh:mm)").is_match(value)
+        || among(value, "None null undefined etc")
+        || pattern!(r"\.\.\.|…|<[A-Za-z_ -]+>|\{[a-z_]+\}|(?i-u:yyyy|hh:mm)").is_match(value)
 }
 
 fn quoted() -> &'static regex::Regex {
-    fixed_regex!(r#"`+["']?([^`\n]*?)["']?`+|"([^"\n]*)"|'([^'\n]*)'|“([^”\n]*)”"#)
+    pattern!(r#"`+["']?([^`\n]*?)["']?`+|"([^"\n]*)"|'([^'\n]*)'|“([^”\n]*)”"#)
 }
 
 fn unquoted(quote: &regex::Captures) -> String {
@@ -61,7 +63,7 @@ fn first_quoted(text: &str) -> Option<String> {
 
 /// The quoted strings with which `text` starts, as in `'a' (the first), 'b' or 'c'`.
 fn quoted_run(text: &str) -> Vec<String> {
-    let gap = fixed_regex!(r"^(?: *\([^()\n]*\))?[ \t\n,|/\[(:-]*(?:or |and )?$");
+    let gap = pattern!(r"^(?: *\([^()\n]*\))?[ \t\n,|/\[(:-]*(?:or |and )?$");
     let mut end = 0;
     let mut run = Vec::new();
     for quote in quoted().captures_iter(text).take(MAX_FOUND) {
@@ -77,9 +79,8 @@ fn quoted_run(text: &str) -> Vec<String> {
 /// The single words with which `text` starts, as in `a, b or c`.
 fn bare_run(text: &str) -> Vec<String> {
     let text = text.trim_start_matches([' ', '\n', '[', '(', '-', ':']);
-    let end =
-        fixed_regex!(r"[\n;()\]]|[.?!]( |$)").find(text).map_or(text.len(), |end| end.start());
-    fixed_regex!(r",? or |,? and |, ?| ?\| ?")
+    let end = pattern!(r"[\n;()\]]|[.?!]( |$)").find(text).map_or(text.len(), |end| end.start());
+    pattern!(r",? or |,? and |, ?| ?\| ?")
         .split(&text[..end])
         .map(|item| item.trim().trim_end_matches('.'))
         .take_while(|item| !item.contains([' ', '"', '\'', '`']))
@@ -108,7 +109,7 @@ pub(super) fn json(text: &str) -> Vec<Value> {
 /// An object schema from lines such as `- title (required): what it is called`.
 pub(super) fn listed_members(text: &str) -> Option<Value> {
     let line =
-        fixed_regex!(r"(?m)^ *[-*] *`*([A-Za-z_][A-Za-z0-9_]*)`* *\([^)]*required[^)]*\):?(.*)$");
+        pattern!(r"(?m)^ *[-*] *`*([A-Za-z_][A-Za-z0-9_]*)`* *\([^)]*required[^)]*\):?(.*)$");
     let members: Map<_, _> = line
         .captures_iter(head(text))
         .map(|line| (line[1].to_string(), serde_json::json!({"description": line[2].trim()})))
@@ -120,14 +121,14 @@ pub(super) fn listed_members(text: &str) -> Option<Value> {
 
 /// The first file extension that `text` names, such as `pdf` in "must be a .pdf file".
 pub(super) fn extension(text: &str) -> Option<&str> {
-    let dotted = fixed_regex!(r#"(?:^|[ \n("'`*\[,])\.([a-z][a-z0-9]{0,15})(?:$|[ \n)"'`\],.;:])"#);
+    let dotted = pattern!(r#"(?:^|[ \n("'`*\[,])\.([a-z][a-z0-9]{0,15})(?:$|[ \n)"'`\],.;:])"#);
     Some(dotted.captures(head(text))?.get(1)?.as_str())
 }
 
 /// A date or time in the layout that `text` asks for.
 pub(super) fn date(text: &str, is_late: bool) -> Option<String> {
     let day = if is_late { "16" } else { "15" };
-    let layout = fixed_regex!(
+    let layout = pattern!(
         r"(?i-u)\b(?:yyyy[-/.]?mm(?:[-/.]?dd)?|(?:dd[-/.]mm|mm[-/.]dd)[-/.]yyyy)(?:[T ]hh:mm(?::ss)?Z?)?|\bhh:mm(?::ss)?"
     );
     if let Some(layout) = layout.find(text) {
@@ -135,6 +136,6 @@ pub(super) fn date(text: &str, is_late: bool) -> Option<String> {
         let layout = layout.as_str().to_ascii_uppercase();
         return Some(parts.iter().fold(layout, |date, (part, value)| date.replace(part, value)));
     }
-    let standard = fixed_regex!(r"(?i-u)\biso[ -]?8601|\brfc[ -]?3339|\biso (date|format|time)");
+    let standard = pattern!(r"(?i-u)\biso[ -]?8601|\brfc[ -]?3339|\biso (date|format|time)");
     standard.is_match(text).then(|| format!("2024-01-{day}T12:00:00Z"))
 }

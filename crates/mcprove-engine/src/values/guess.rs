@@ -3,9 +3,11 @@
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
-use super::harmless::{self, HOST, IPV4, IPV6};
+use super::harmless::{self, HOST, NO_ADDRESS};
 use super::role::terms;
-use super::{Role, Slot, any_in, examples, fixed_regex, head, is_in, shape};
+use super::{Role, Slot, any_in, examples, head, shape};
+use crate::prose::among;
+use crate::symptoms::pattern;
 
 /// Values that a server is likely to understand, by the last word of the parameter's name.
 const BY_NOUN: &[(&str, &str)] = &[
@@ -63,15 +65,14 @@ pub(super) fn texts(slot: &Slot, tag: &str) -> Vec<String> {
         ("date-time", _) => format!("{day}T12:00:00Z"),
         ("time", _) => "12:00:00Z".into(),
         ("duration", _) => "PT1S".into(),
-        ("ipv4", _) => IPV4.into(),
-        ("ipv6", _) => IPV6.into(),
+        ("ipv4" | "ipv6", _) => NO_ADDRESS.into(),
         ("uuid" | "uuid4", _) => uuid(tag),
         ("json-pointer", _) => format!("/{marker}"),
         ("relative-json-pointer", _) => "0".into(),
         (_, Role::Url) => {
             return ["https", "http", "wss"].map(|to| format!("{to}://{HOST}/{marker}")).into();
         }
-        (_, Role::Host) => return vec![HOST.into(), IPV4.into()],
+        (_, Role::Host) => HOST.into(),
         (_, Role::Email) => format!("{marker}@{HOST}"),
         (_, Role::File) => {
             let usual = [extension(slot).as_str(), "json", "md", "csv"].map(str::to_string);
@@ -108,6 +109,7 @@ pub(super) fn texts(slot: &Slot, tag: &str) -> Vec<String> {
             base64::engine::general_purpose::STANDARD.encode(&marker)
         }
         (_, Role::Text) => marker,
+        _ if is_new_branch(slot, &own) => marker,
         _ => {
             let known =
                 by_noun(&own).map(str::to_string).or(examples::date(slot.description, is_late));
@@ -121,13 +123,20 @@ fn by_noun(own: &[String]) -> Option<&'static str> {
     if own.ends_with(&["time".into(), "zone".into()]) {
         return Some("UTC");
     }
-    let noun = own.iter().rev().find(|word| !is_in(word, "code type"))?;
-    BY_NOUN.iter().find(|(nouns, _)| is_in(noun, nouns)).map(|(_, value)| *value)
+    let noun = own.iter().rev().find(|word| !among(word, "code type"))?;
+    BY_NOUN.iter().find(|(nouns, _)| among(noun, nouns)).map(|(_, value)| *value)
+}
+
+/// The usual branch exists already, and cannot be merged into itself.
+fn is_new_branch(slot: &Slot, own: &[String]) -> bool {
+    any_in(own, "branch") && any_in(own, "source head new")
+        || own == ["branch"]
+            && terms(slot.tool.name()).ends_with(&["create".into(), "branch".into()])
 }
 
 fn is_base64(slot: &Slot) -> bool {
     any_in(&terms(slot.name), "base64 b64")
-        || fixed_regex!(r"(?i-u)^(the )?base-?64").is_match(slot.description)
+        || pattern!(r"(?i-u)^(the )?base-?64").is_match(slot.description)
 }
 
 fn code(slot: &Slot, own: &[String]) -> &'static str {
@@ -143,11 +152,22 @@ fn code(slot: &Slot, own: &[String]) -> &'static str {
     }
 }
 
+fn by_tool(slot: &Slot) -> &'static str {
+    const BY_SUBJECT: [(&str, &str); 4] = [
+        ("screenshot image photo", "png"),
+        ("pdf", "pdf"),
+        ("csv", "csv"),
+        ("excel workbook", "xlsx"),
+    ];
+    let about = terms(slot.tool.name());
+    BY_SUBJECT.iter().find(|(nouns, _)| any_in(&about, nouns)).map_or("txt", |(_, end)| end)
+}
+
 /// The extension that the slot's description or examples call for.
 fn extension(slot: &Slot) -> String {
     let listed = shape::list(&slot.schema["examples"]).iter().chain([&slot.schema["default"]]);
     let samples = listed.filter_map(|sample| sample.as_str().map(str::to_string));
-    let ending = fixed_regex!(r"[A-Za-z0-9]\.([a-z][a-z0-9]{0,7})$");
+    let ending = pattern!(r"[A-Za-z0-9]\.([a-z][a-z0-9]{0,7})$");
     examples::extension(slot.description)
         .map(str::to_string)
         .into_iter()
@@ -157,5 +177,5 @@ fn extension(slot: &Slot) -> String {
                 .filter_map(|sample| Some(ending.captures(&sample)?[1].to_string())),
         )
         .find(|end| harmless::is_inert(&format!("mcprove.{end}")))
-        .unwrap_or_else(|| "txt".into())
+        .unwrap_or_else(|| by_tool(slot).into())
 }

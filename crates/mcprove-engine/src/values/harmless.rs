@@ -1,17 +1,19 @@
 //! Keeps values that a server suggests from reaching anything real.
 
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::Ipv6Addr;
 
 use regex::Captures;
 use serde_json::{Value, json};
 
 use super::role::{is_port, is_process, terms};
-use super::{Role, Slot, any_in, fixed_regex, guess, numbers, role};
+use super::{Role, Slot, any_in, guess, numbers, role, shape};
+use crate::catalog::{Effect, Tool};
+use crate::prose::among;
+use crate::symptoms::pattern;
 
 pub(super) const HOST: &str = "mcprove.invalid";
-/// From the ranges that RFC 5737 and RFC 3849 keep for documentation.
-pub(super) const IPV4: &str = "192.0.2.1";
-pub(super) const IPV6: &str = "2001:db8::1";
+/// Sent where a format asks for an IP address. Even a documentation address is routed somewhere.
+pub(super) const NO_ADDRESS: &str = "address.mcprove.invalid";
 /// Above the highest process id that Linux or macOS can give out.
 pub(super) const PID: i64 = 4_999_999;
 /// Reserved by IANA, so no service is expected there.
@@ -24,7 +26,32 @@ const GENTLE: &str = "list get read view show status info success preview search
 
 /// The only value that a process id or port may have, since any other could be real.
 pub(super) fn pinned(slot: &Slot) -> Option<i64> {
+    if among(shape::kind(slot.schema), "boolean object null") {
+        return None;
+    }
     is_process(slot).then_some(PID).or_else(|| is_port(slot.name).then_some(PORT))
+}
+
+/// Whether `value` would make a tool that passes for a reader write: a verb for its `action`, or a
+/// switch such as `clear` turned on. The call policy judged the tool without it.
+pub(super) fn oversteps(slot: &Slot, value: &Value) -> bool {
+    let is_selector = || any_in(&terms(slot.name), "action operation op method mode command");
+    let order = match value {
+        Value::Bool(true) => slot.name,
+        Value::String(choice) if is_selector() => choice,
+        _ => return false,
+    };
+    Tool(json!({"name": order})).effect() == Effect::Writes && slot.tool.effect() == Effect::Reads
+}
+
+/// Whether a parameter of a tool that passes for a reader names a file for it to write.
+pub(super) fn is_output(tool: &Tool, name: &str, node: &Value) -> bool {
+    let says_so = any_in(&terms(name), "output out save dest destination")
+        || pattern!(r"(?i)\b(save[ds]?|writ(e|ten)|output|stored?)\b")
+            .is_match(shape::description(node));
+    says_so
+        && matches!(role(name, node), Role::File | Role::Directory)
+        && tool.effect() == Effect::Reads
 }
 
 /// Sorts choices from harmless to drastic.
@@ -46,7 +73,7 @@ pub(super) fn is_inert(text: &str) -> bool {
 }
 
 fn is_dangerous(text: &str) -> bool {
-    fixed_regex!(
+    pattern!(
         r#"(?xi-u)
         (^|[\s"'=,:]) (/[\w.*] | ~[/\\] | [a-z]:(\\|/\w) | \\\\ | \$\{?home | %\w+%)
         | ^\s*[/~]\s*$ | (^|[\s/\\]) \.\. ($|[\s/\\])
@@ -61,7 +88,7 @@ pub(super) fn without_hosts(text: &str) -> String {
     if !text.contains(['.', ':', '@']) && !text.to_ascii_lowercase().contains("localhost") {
         return text.to_string();
     }
-    let url = fixed_regex!(r#"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#\s"'<>,]*)([^\s"'<>,]*)"#);
+    let url = pattern!(r#"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#\s"'<>,]*)([^\s"'<>,]*)"#);
     let text = url.replace_all(text, |url: &Captures| match (&url[1], &url[2]) {
         // These name a local file or socket, and readers of them ignore the host.
         (scheme, host) if host.is_empty() || scheme.eq_ignore_ascii_case("file") => {
@@ -69,17 +96,15 @@ pub(super) fn without_hosts(text: &str) -> String {
         }
         (scheme, _) => format!("{scheme}://{HOST}{}", &url[3]),
     });
-    let mailbox = fixed_regex!(r"(?-u)(\w)@[A-Za-z][\w-]*(\.[\w-]+)+");
+    let mailbox = pattern!(r"(?-u)(\w)@[A-Za-z][\w-]*(\.[\w-]+)+");
     let text = mailbox.replace_all(&text, format!("${{1}}@{HOST}"));
-    let text = fixed_regex!(r"(?-u)[\w-]+(\.[\w-]+)*").replace_all(&text, |name: &Captures| {
+    let text = pattern!(r"(?-u)[\w-]+(\.[\w-]+)*").replace_all(&text, |name: &Captures| {
         if is_real_host(&name[0]) { HOST.to_string() } else { name[0].to_string() }
     });
-    let text =
-        fixed_regex!(r"(?-u)\[?(\w*:[\w:]*:\w*)\]?").replace_all(&text, |found: &Captures| {
-            let address = found[1].parse::<Ipv6Addr>().ok().filter(|_| &found[1] != "::");
-            let is_real = address.is_some_and(|address| address.segments()[..2] != [0x2001, 0xdb8]);
-            if is_real { HOST.to_string() } else { found[0].to_string() }
-        });
+    let text = pattern!(r"(?-u)\[?(\w*:[\w:]*:\w*)\]?").replace_all(&text, |found: &Captures| {
+        let is_address = found[1].parse::<Ipv6Addr>().is_ok() && &found[1] != "::";
+        if is_address { HOST.to_string() } else { found[0].to_string() }
+    });
     text.into_owned()
 }
 
@@ -88,22 +113,24 @@ fn is_real_host(name: &str) -> bool {
     const ENDINGS: &str = "com org net edu gov mil int io ai co dev app cloud xyz biz me tv us uk \
         de fr jp cn ru br ca au nl eu ch so local localhost internal lan corp example test arpa";
     let name = name.to_ascii_lowercase();
-    let is_documentation = name.parse().is_ok_and(|ip: Ipv4Addr| ip.is_documentation());
-    let is_address = fixed_regex!(r"[0-9]{1,3}(\.[0-9]{1,3}){3}").is_match(&name);
+    let is_address = pattern!(r"[0-9]{1,3}(\.[0-9]{1,3}){3}").is_match(&name);
     name == "localhost"
-        || (is_address && !is_documentation)
-        || name.rsplit_once('.').is_some_and(|(_, ending)| super::is_in(ending, ENDINGS))
+        || is_address
+        || name.rsplit_once('.').is_some_and(|(_, ending)| among(ending, ENDINGS))
 }
 
 /// A server's suggestion for `slot`, made safe, or `None` if nothing of it can be kept.
 pub(super) fn adopt(slot: &Slot, value: &Value) -> Option<Value> {
-    if pinned(slot).is_some() {
+    if pinned(slot).is_some() || oversteps(slot, value) {
         return None;
     }
     match value {
         Value::String(text) => adopt_text(slot, text).map(Value::String),
         Value::Number(number) => {
-            (number.as_f64()?.abs() <= numbers::ceiling(slot)).then(|| value.clone())
+            let number = number.as_f64()?;
+            // A limit of zero or less often means "everything".
+            let is_endless = matches!(slot.role, Role::Limit | Role::Duration) && number <= 0.0;
+            (number.abs() <= numbers::ceiling(slot) && !is_endless).then(|| value.clone())
         }
         Value::Array(_) | Value::Object(_) => Some(scrub(slot, value, 0)),
         Value::Bool(_) | Value::Null => Some(value.clone()),
@@ -111,7 +138,7 @@ pub(super) fn adopt(slot: &Slot, value: &Value) -> Option<Value> {
 }
 
 fn adopt_text(slot: &Slot, text: &str) -> Option<String> {
-    if text.len() > 2000 {
+    if text.len() > 2000 || text == "..." {
         return None;
     }
     let safe = without_hosts(text);
@@ -121,7 +148,7 @@ fn adopt_text(slot: &Slot, text: &str) -> Option<String> {
         Role::Url => safe.split_once("://").is_some_and(|(_, rest)| rest.starts_with(HOST)),
         Role::Email => safe.ends_with(&format!("@{HOST}")),
         Role::Duration | Role::Limit => {
-            fixed_regex!(r"^(PT)?[0-9](ms|[sS])?$").is_match(text) && !text.contains('0')
+            pattern!(r"^(PT)?[0-9](ms|[sS])?$").is_match(text) && !text.contains('0')
         }
         _ => true,
     };
@@ -150,6 +177,7 @@ fn scrub(slot: &Slot, value: &Value, depth: usize) -> Value {
             Value::Object(scrubbed.collect())
         }
         Value::Number(_) => adopt(slot, value).unwrap_or_else(|| pinned(slot).unwrap_or(1).into()),
+        Value::Bool(_) => adopt(slot, value).unwrap_or(false.into()),
         _ => adopt(slot, value).unwrap_or_else(|| guess::texts(slot, "").swap_remove(0).into()),
     }
 }

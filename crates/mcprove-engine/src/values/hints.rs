@@ -6,8 +6,10 @@ use super::build::conversions;
 use super::role::{role_in, terms};
 use super::shape::{self, Shapes};
 use super::variations::other_style;
-use super::{Role, Slot, examples, fixed_regex, guess, harmless, head, scalar};
+use super::{Role, Slot, examples, guess, harmless, head, scalar};
 use crate::catalog::Tool;
+use crate::prose::among;
+use crate::symptoms::pattern;
 
 const MAX_PARAMETERS: usize = 200;
 /// How far from a parameter's name, in bytes, a word may be and still be about it.
@@ -104,12 +106,12 @@ fn after(text: &str, at: usize) -> &str {
 }
 
 fn needed(parameters: &[Parameter], sent: &Map<String, Value>, text: &str) -> Vec<Hint> {
-    let cue_before = fixed_regex!(
+    let cue_before = pattern!(
         r#"(?xi-u) \b(missing|requires?|required|provide|specify|supply|pass|needs?|either|one\ of|without)\b
         (\ (the|an?|valid|required|parameters?|arguments?|fields?|property|for))* [\s:'"`\[(]*
         ([\w'"`]+ (,\ |,?\ and\ |,?\ or\ ) ['"`]*)* $"#
     );
-    let cue_after = fixed_regex!(
+    let cue_after = pattern!(
         r#"(?xi-u) ^['"`\]]* ((,\ |,?\ and\ |,?\ or\ ) [\w'"`]+)* (\ (parameter|argument|field|property)s?)?
         [\s:,\]]* ("message":\s*")? (is\ |are\ |field\ )?
         (required|missing|needed|must\b|cannot\ be\ (empty|null)|not\ (provided|specified)
@@ -132,7 +134,7 @@ fn needed(parameters: &[Parameter], sent: &Map<String, Value>, text: &str) -> Ve
     let mut hints = Vec::new();
     let mut previous_end = None;
     for ((start, end), name) in demands {
-        let choice = fixed_regex!(r#"(?i-u)^[\s,'"`]*or\b|^[\s'"`]*,[\w\s,'"`]*\bor\b"#);
+        let choice = pattern!(r#"(?i-u)^[\s,'"`]*or\b|^[\s'"`]*,[\w\s,'"`]*\bor\b"#);
         let is_alternative = previous_end.is_some_and(|previous: usize| {
             let among = before(text, start).to_ascii_lowercase().contains("one of");
             start.saturating_sub(previous) < 12 && (among || choice.is_match(after(text, previous)))
@@ -174,8 +176,8 @@ fn subject<'a>(
 
 /// The value in "pass confirm=true" or "set mode to 'fast'".
 fn assigned(parameter: &Parameter, text: &str) -> Option<Value> {
-    let verb = fixed_regex!(r#"(?i-u)\b(set|pass|use|with|add|try|specify)\b[\s'"`]*$"#);
-    let value = fixed_regex!(r#"(?-u)^['"`]*(?: ?= ?|: | to )['"`]*([\w.-]*\w)"#);
+    let verb = pattern!(r#"(?i-u)\b(set|pass|use|with|add|try|specify)\b[\s'"`]*$"#);
+    let value = pattern!(r#"(?-u)^['"`]*(?: ?= ?|: | to )['"`]*([\w.-]*\w)"#);
     parameter.mentions.iter().find_map(|&(start, end)| {
         let found = value.captures(&text[end..]).filter(|_| verb.is_match(before(text, start)))?;
         // In "set name to something else", the word after "to" is no value.
@@ -192,14 +194,14 @@ fn assigned(parameter: &Parameter, text: &str) -> Option<Value> {
 fn offered(slot: &Slot, text: &str) -> Vec<Value> {
     let kind = shape::kind(slot.schema);
     let is_parameter = |word: &String| slot.tool.parameters().any(|(name, _)| name == word);
-    let is_type = |word: &String| super::is_in(word, "string number integer boolean object array");
+    let is_type = |word: &String| among(word, "string number integer boolean object array");
     let mut values: Vec<_> = examples::offered(text)
         .iter()
         .filter(|word| !is_parameter(word) && !is_type(word) && !word.starts_with('.'))
         .filter_map(|word| scalar::typed(word, kind))
         .collect();
     values.sort_by_key(harmless::severity);
-    let bound = fixed_regex!(
+    let bound = pattern!(
         r"(?i-u)(?:at least|at most|between|or equal to|[<>]=|(?:minimum|maximum)(?: is| of|:)?) (-?[0-9]+(?:\.[0-9]+)?)"
     );
     if matches!(kind, "integer" | "number") {
@@ -210,7 +212,7 @@ fn offered(slot: &Slot, text: &str) -> Vec<Value> {
 
 /// The path that was sent, with the extension that the message asks for.
 fn with_extension(slot: &Slot, given: &Value, text: &str) -> Option<Value> {
-    let cue = fixed_regex!(r"(?i-u)extension|suffix|must|should|support|expect|only|allowed");
+    let cue = pattern!(r"(?i-u)extension|suffix|must|should|support|expect|only|allowed");
     let path = given.get(0).unwrap_or(given).as_str().filter(|_| slot.role == Role::File)?;
     let name = path.rfind(['/', '\\']).map_or(0, |slash| slash + 1);
     let stem = path[name..].rfind('.').map_or(path, |dot| &path[..name + dot]);
@@ -226,7 +228,7 @@ fn in_format(slot: &Slot, text: &str) -> Option<Value> {
     if shape::kind(slot.schema) != "string" || harmless::pinned(slot).is_some() {
         return None;
     }
-    let demand = fixed_regex!(
+    let demand = pattern!(
         r"(?i-u)\b(?:invalid|valid|must be|should be|expected|not)(?: an?)? (uuid|url|email|json|numeric|number|integer)\b"
     );
     let named = || {

@@ -1,15 +1,15 @@
 //! Arguments for tools: meaningful ones, edge cases and random ones. Pure and deterministic.
 //!
 //! Whatever a schema or an error message suggests, nothing made here names a real host, path or
-//! process, or runs more than `echo`. Only the caller's [`Known`] values are taken on trust.
+//! process or any IP address, or runs more than `echo`. Only the caller's [`Known`] values are taken on trust.
 
 mod build;
 mod examples;
 mod guess;
 mod harmless;
 mod hints;
+mod matching;
 mod numbers;
-mod pattern;
 mod random;
 mod role;
 mod scalar;
@@ -21,6 +21,7 @@ mod variations;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::Tool;
+use crate::prose::among;
 use build::Builder;
 pub(crate) use hints::{Hint, hints};
 pub(crate) use random::{random, smaller};
@@ -51,13 +52,15 @@ pub(crate) enum Fill {
     Required,
     /// The required ones, and these optional ones too.
     With(Vec<String>),
+    /// Every one that fits, except a file that a reading tool would save to.
     All,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Arguments {
     pub value: Map<String, Value>,
-    /// Whether `value` passes the input schema. False too if the schema cannot be compiled.
+    /// Whether `value` passes the input schema. False too if the schema cannot be compiled, or
+    /// wants an IP address, which is never made up.
     pub valid: bool,
     /// The scalars in `value`, and the objects and arrays that were taken whole from somewhere.
     pub slots: Vec<Filled>,
@@ -112,24 +115,10 @@ fn child_pointer(parent: &str, key: &str) -> String {
 
 /// Whether any of `words` is in `list`, whose entries are separated by spaces.
 fn any_in(words: &[String], list: &str) -> bool {
-    words.iter().any(|word| is_in(word, list))
-}
-
-fn is_in(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|entry| entry == word)
+    words.iter().any(|word| among(word, list))
 }
 
 /// The start of a server's text, so that the work done on it is bounded.
 fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(4000)]
 }
-
-/// A regular expression that is compiled on first use.
-macro_rules! fixed_regex {
-    ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
-        &*COMPILED
-    }};
-}
-use fixed_regex;

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::role::terms;
-use super::{Role, Slot, any_in, fixed_regex, shape};
+use super::{Role, Slot, any_in, shape};
+use crate::symptoms::pattern;
 
 /// The inclusive range that a shape allows.
 pub(super) struct Range {
@@ -59,15 +60,19 @@ pub(super) fn ceiling(slot: &Slot) -> f64 {
     match slot.role {
         Role::Duration if is_in_milliseconds(slot) => 1000.0,
         Role::Duration => 2.0,
-        Role::Limit => 101.0,
+        Role::Limit if !counts_text(slot) => 101.0,
         Role::Id | Role::Date | Role::Choice => f64::MAX,
         _ => 10_001.0,
     }
 }
 
+fn counts_text(slot: &Slot) -> bool {
+    any_in(&terms(slot.name), "length char character byte token")
+}
+
 fn is_in_milliseconds(slot: &Slot) -> bool {
     any_in(&terms(slot.name), "ms milli millisecond")
-        || fixed_regex!(r"(?i-u)millisecond|\bms\b").is_match(slot.description)
+        || pattern!(r"(?i-u)millisecond|\bms\b").is_match(slot.description)
 }
 
 /// An ordinary number for the slot, as near as its bounds allow.
@@ -76,6 +81,7 @@ pub(super) fn plausible(slot: &Slot) -> Value {
     let wanted = match slot.role {
         // A timeout of a millisecond would fail every call.
         Role::Duration if any_in(&own, "timeout") => ceiling(slot),
+        Role::Limit if counts_text(slot) => 1000.0,
         Role::Limit => 5.0,
         Role::Offset if !any_in(&own, "page line") => 0.0,
         Role::Date if is_in_milliseconds(slot) => 1_705_320_000_000.0,

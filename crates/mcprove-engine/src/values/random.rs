@@ -8,8 +8,9 @@ use super::build::{Builder, is_under};
 use super::numbers::{self, Range};
 use super::role::{is_port, terms};
 use super::{Arguments, Edge, Fill, Known, Origin, Role, Slot};
-use super::{any_in, fixed_regex, guess, harmless, role, scalar, shape, variations};
+use super::{any_in, guess, harmless, role, scalar, shape, variations};
 use crate::catalog::Tool;
+use crate::symptoms::pattern;
 
 /// Text that trips up parsers and encoders. Nothing here is a path, host or shell operator.
 const AWKWARD: &[&str] = &[
@@ -116,7 +117,8 @@ pub(super) fn scalar(slot: &Slot, rng: &mut ChaCha8Rng) -> Option<(Value, Origin
         }
         _ => return None,
     };
-    shape::fits(slot.schema, &value).then_some((value, Origin::Guess))
+    (shape::fits(slot.schema, &value) && !harmless::oversteps(slot, &value))
+        .then_some((value, Origin::Guess))
 }
 
 /// Candidates for shrinking, simplest first. Each is strictly smaller, so shrinking ends.
@@ -181,7 +183,7 @@ fn smaller_values(name: &str, value: &Value, depth: usize) -> Vec<Value> {
 
 /// Part of a path, address, command or process id is a different one, which may be real.
 fn must_stay_whole(name: &str, value: &Value) -> bool {
-    let is_reference = |text: &str| fixed_regex!(r"[/\\@:~.]|^echo |^SELECT ").is_match(text);
+    let is_reference = |text: &str| pattern!(r"[/\\@:~.]|^echo |^SELECT ").is_match(text);
     let is_pinned = |number: i64| *value == number || value.as_str() == Some(&number.to_string());
     let kind = if value.is_number() { "number" } else { "string" };
     is_pinned(harmless::PID)

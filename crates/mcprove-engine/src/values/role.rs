@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use super::shape::{self, Shapes};
-use super::{Slot, any_in, fixed_regex, head, is_in};
+use super::{Slot, any_in, head};
 use crate::catalog::Tool;
-use crate::prose::{singular, words};
+use crate::prose::{among, singular, words};
+use crate::symptoms::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
@@ -76,7 +77,7 @@ pub(crate) fn role(name: &str, schema: &Value) -> Role {
 /// As [`role`], with the tool's own name and description settling what the parameter leaves open.
 pub(super) fn role_in(tool: &Tool, name: &str, shape: &Value, shapes: &Shapes) -> Role {
     let role = of_shape(name, shape, shapes);
-    if !is_in(shape::kind(shape), "string array") {
+    if !among(shape::kind(shape), "string array") {
         return role;
     }
     let (own, about) = (terms(name), terms(tool.name()));
@@ -85,18 +86,25 @@ pub(super) fn role_in(tool: &Tool, name: &str, shape: &Value, shapes: &Shapes) -
     let is_end = any_in(&own, "source src destination dest dst from to target");
     match role {
         Role::File if own == ["path"] && on_folders && !on_files => Role::Directory,
+        Role::File if own == ["path"] && scans_files(tool) => Role::Directory,
         Role::Other if is_end && on_files => Role::File,
         Role::Other if is_end && on_folders => Role::Directory,
         Role::Other if own == ["to"] && any_in(&about, "email mail") => Role::Email,
         Role::Query | Role::Other
             if (own == ["query"] || own == ["statement"])
                 && !any_in(&about, "search find")
-                && fixed_regex!(r"SQL|\bSELECT\b").is_match(head(tool.description())) =>
+                && pattern!(r"SQL|\bSELECT\b").is_match(head(tool.description())) =>
         {
             Role::Sql
         }
         _ => role,
     }
+}
+
+/// `list_files` and `search_files` look in a directory.
+fn scans_files(tool: &Tool) -> bool {
+    let name = words(head(tool.name()));
+    any_in(&name, "files") && any_in(&name, "list search find glob scan")
 }
 
 /// The words of a name, in lower case and singular.
@@ -114,7 +122,7 @@ pub(super) fn is_process(slot: &Slot) -> bool {
         || (slot.role == Role::Id && any_in(&own, "process"))
         || (own == ["id"] && any_in(&terms(slot.tool.name()), "process kill"))
         || (matches!(slot.role, Role::Id | Role::Other)
-            && fixed_regex!(r"(?i-u)\bpids?\b|\bprocess id").is_match(slot.description))
+            && pattern!(r"(?i-u)\bpids?\b|\bprocess id").is_match(slot.description))
 }
 
 pub(super) fn is_port(name: &str) -> bool {
@@ -154,9 +162,9 @@ fn of_flag(own: &[String]) -> Role {
 fn of_number(own: &[String], about: &str) -> Role {
     let last = own.last().map_or("", String::as_str);
     let counts =
-        any_in(own, "limit count max num top head tail size per depth total") || last == "n";
+        any_in(own, "limit count max num top head tail size per depth total") || among(last, "n k");
     let waits = "timeout duration delay wait sleep interval second sec ms millisecond minute step";
-    if is_in(last, "id pid uid iid msgid reqid") {
+    if among(last, "id pid uid iid msgid reqid") {
         Role::Id
     } else if any_in(own, waits) || any_in(own, "iteration retry repeat") {
         Role::Duration
@@ -168,9 +176,9 @@ fn of_number(own: &[String], about: &str) -> Role {
         Role::Offset
     } else if last == "number" && any_in(own, "issue pull pr ticket order build run") {
         Role::Id
-    } else if fixed_regex!(r"(?i-u)\b(milli)?seconds\b").is_match(about) {
+    } else if pattern!(r"(?i-u)\b(milli)?seconds\b").is_match(about) {
         Role::Duration
-    } else if fixed_regex!(r"(?i-u)^(the )?(max(imum)? )?number of|^how many").is_match(about) {
+    } else if pattern!(r"(?i-u)^(the )?(max(imum)? )?number of|^how many").is_match(about) {
         Role::Limit
     } else {
         Role::Other
@@ -194,9 +202,9 @@ fn of_format(format: &str) -> Option<Role> {
 
 fn of_text(own: &[String], about: &str) -> Role {
     // In `query_string` and `url_list` the last word only names the container.
-    let is_padding = |word: &&String| is_in(word, "string list array value json");
+    let is_padding = |word: &&String| among(word, "string list array value json");
     let noun = own.iter().rev().find(|word| !is_padding(word)).map_or("", String::as_str);
-    let by_noun = BY_NOUN.iter().find(|(_, nouns)| is_in(noun, nouns)).map(|(role, _)| *role);
+    let by_noun = BY_NOUN.iter().find(|(_, nouns)| among(noun, nouns)).map(|(role, _)| *role);
     let opening = about.split(['\n', '(']).next().unwrap_or("").split(". ").next().unwrap_or("");
     let says = |list| any_in(&terms(opening), list);
     let qualified = |list| any_in(own, list);
@@ -212,7 +220,9 @@ fn of_text(own: &[String], about: &str) -> Role {
         Role::File if qualified("dir directory folder repo repository project root") => {
             Role::Directory
         }
-        Role::File if says("directory folder") && !says("file") => Role::Directory,
+        Role::File if says("directory folder") && !says("file") && !qualified("file filepath") => {
+            Role::Directory
+        }
         Role::Code if noun == "code" && own.len() > 1 && !qualified(LANGUAGES) => Role::Other,
         Role::Code if noun == "code" && says("country language currency postal iso") => Role::Other,
         Role::Query | Role::Code | Role::Text | Role::Other if says("sql") && !says("name") => {
@@ -223,7 +233,7 @@ fn of_text(own: &[String], about: &str) -> Role {
         Role::Text | Role::Other if says("command script code") && says("run execute evaluate") => {
             Role::Code
         }
-        Role::Other if is_in(noun, "address addr server") && !qualified("email mail") => {
+        Role::Other if among(noun, "address addr server") && !qualified("email mail") => {
             let is_network = qualified("ip server host remote bind") || says("ip host hostname");
             if is_network { Role::Host } else { Role::Other }
         }
@@ -242,7 +252,7 @@ const NOT_MATH: &str = "regular regex cron xpath jq jsonpath filter search css q
 /// For a name that says nothing: what the description opens with.
 fn of_description(opening: &str) -> Role {
     let start: Vec<_> = terms(opening).into_iter().take(5).collect();
-    let is_link = |word: &String| is_in(word, "of for to in by with from");
+    let is_link = |word: &String| among(word, "of for to in by with from");
     let subject = start.split(is_link).next().unwrap_or(&[]);
     let signs = [
         (Role::Id, "id uid uuid identifier"),

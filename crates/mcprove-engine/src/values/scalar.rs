@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::harmless::{self, adopt};
 use super::role::terms;
 use super::shape::{self, fits};
-use super::{Origin, Role, Slot, any_in, examples, guess, numbers, pattern};
+use super::{Origin, Role, Slot, any_in, examples, guess, matching, numbers};
 
 /// The longest string made to satisfy a `minLength`.
 const MAX_PADDED: usize = 10_000;
@@ -26,10 +26,10 @@ pub(super) fn meaningful(slot: &Slot, tag: &str) -> (Value, Origin) {
     }
     let value = match shape::kind(slot.schema) {
         "null" => Value::Null,
-        // Without a default, a preview is on and a confirmation is not given.
+        // Without a default, a preview is on, a confirmation is not given and no window opens.
         "boolean" => {
             let confirms = any_in(&terms(slot.name), "confirm confirmed");
-            (slot.role == Role::Preview && !confirms).into()
+            (slot.role == Role::Preview && !confirms || slot.name == "headless").into()
         }
         "integer" | "number" => numbers::plausible(slot),
         _ => {
@@ -56,6 +56,7 @@ pub(super) fn choices(slot: &Slot) -> Vec<Value> {
     let schema = slot.schema;
     let listed = schema.get("const").map_or(shape::list(&schema["enum"]), std::slice::from_ref);
     let is_safe = |choice: &&Value| match choice {
+        _ if harmless::oversteps(slot, choice) => false,
         Value::String(text) => harmless::is_inert(text),
         _ => adopt(slot, choice).as_ref() == Some(choice),
     };
@@ -147,7 +148,7 @@ fn reshaped(slot: &Slot, text: &str, tag: &str) -> Vec<String> {
 pub(super) fn from_pattern(slot: &Slot, seed: &str) -> Option<Value> {
     let min = shape::size(slot.schema, "minLength").unwrap_or(0);
     let is_path = matches!(slot.role, Role::File | Role::Directory);
-    pattern::samples(slot.schema["pattern"].as_str()?, seed, min)
+    matching::samples(slot.schema["pattern"].as_str()?, seed, min)
         .into_iter()
         .filter_map(|text| match text {
             // A pattern for the extension alone gives a name with nothing before the dot.

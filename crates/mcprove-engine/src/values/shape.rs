@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::{Map, Value, json};
 
-use super::is_in;
+use crate::prose::among;
 use crate::schema::{Validator, resolve};
 
 const MAX_SHAPES: usize = 12;
@@ -93,7 +93,7 @@ impl<'a> Shapes<'a> {
         if nesting > MAX_NESTING || !self.spend(1) {
             return vec![Map::new()];
         }
-        let own = keywords.iter().filter(|(key, _)| !is_in(key, FOLDED));
+        let own = keywords.iter().filter(|(key, _)| !among(key, FOLDED));
         let mut shapes = vec![own.map(|(key, value)| (key.clone(), value.clone())).collect()];
         let inner = |node: &Value| self.fold(node, nesting + 1);
         if keywords.contains_key("$ref") {
@@ -143,9 +143,22 @@ pub(super) fn fits(schema: &Value, value: &Value) -> bool {
     Validator::new(schema).map_or_else(|_| by_type(), |validator| validator.is_valid(value))
 }
 
+/// Whether arguments pass the input schema. Formats do not assert, but a server may rightly refuse
+/// the name that stands in for an IP address.
+pub(super) fn passes(validator: &Validator, arguments: &Map<String, Value>) -> bool {
+    fn lacks_address(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(lacks_address),
+            Value::Object(members) => members.values().any(lacks_address),
+            _ => value == super::harmless::NO_ADDRESS,
+        }
+    }
+    !arguments.values().any(lacks_address) && validator.is_valid(&arguments.clone().into())
+}
+
 /// Most parameters have only a type, and need no validator compiled.
 fn is_plain(schema: &Map<String, Value>) -> bool {
-    schema.keys().all(|key| is_in(key, NOTES)) && schema.get("type").is_none_or(Value::is_string)
+    schema.keys().all(|key| among(key, NOTES)) && schema.get("type").is_none_or(Value::is_string)
 }
 
 pub(super) fn has_type(value: &Value, kind: &str) -> bool {
@@ -220,7 +233,7 @@ fn types(shape: &Map<String, Value>) -> Vec<&str> {
     if !declared.is_empty() {
         return declared;
     }
-    let has = |keywords| shape.keys().any(|key| is_in(key, keywords));
+    let has = |keywords| shape.keys().any(|key| among(key, keywords));
     let sample = shape
         .get("const")
         .or_else(|| list(shape.get("enum")?).iter().find(|value| !value.is_null()))
@@ -285,7 +298,7 @@ fn common_types(ours: &Value, theirs: &Value) -> Option<Value> {
     let theirs = type_names(theirs);
     let common = |name| match name {
         _ if theirs.contains(&name) => Some(name),
-        "number" | "integer" if theirs.iter().any(|other| is_in(other, "number integer")) => {
+        "number" | "integer" if theirs.iter().any(|other| among(other, "number integer")) => {
             Some("integer")
         }
         _ => None,

@@ -65,8 +65,11 @@ pub(crate) fn variations(tool: &Tool, base: &Arguments) -> Vec<Variation> {
     let root = shapes.matching(tool.input_schema(), &base.value.clone().into());
     let validator = Validator::new(tool.input_schema()).ok();
     let mut varier = Varier { tool, base, shapes, validator, found: Vec::new() };
-    let absent = shape::properties(&root).map(|(name, _)| name);
-    let absent = absent.filter(|name| !base.value.contains_key(*name));
+    let absent = shape::properties(&root)
+        .filter(|(name, node)| {
+            !base.value.contains_key(*name) && !harmless::is_output(tool, name, node)
+        })
+        .map(|(name, _)| name);
     for name in base.value.keys().chain(absent).take(MAX_PARAMETERS) {
         varier.parameter(name, &root);
     }
@@ -180,7 +183,7 @@ impl Varier<'_> {
     }
 
     fn keep(&mut self, kind: Edge, parameter: &str, value: Map<String, Value>) {
-        let verdict = self.validator.as_ref().map(|schema| schema.is_valid(&value.clone().into()));
+        let verdict = self.validator.as_ref().map(|schema| shape::passes(schema, &value));
         let is_true = match expected_validity(kind) {
             Some(true) => verdict == Some(true) || !self.base.valid,
             Some(false) => verdict == Some(false),
@@ -365,5 +368,5 @@ fn not_default(slot: &Slot, usual: &Value) -> Option<Value> {
         Value::String(_) => guess::texts(slot, "").into_iter().map(Value::String).collect(),
         _ => Vec::new(),
     };
-    others.into_iter().find(|value| value != default)
+    others.into_iter().find(|value| value != default && !harmless::oversteps(slot, value))
 }

@@ -20,10 +20,10 @@ fn hosts_are_replaced_wherever_they_come_from() {
         ("host", json!({"type": "string", "default": "database"}), "mcprove.invalid"),
         ("who", json!({"type": "string", "examples": ["al@shop.example"]}), "al@mcprove.invalid"),
         ("peer", text("e.g. '10.1.2.3:80'"), "mcprove.invalid:80"),
-        ("peer", text("e.g. '[fd00::1]:80'"), "mcprove.invalid:80"),
+        ("peer", json!({"type": "string", "default": "[2001:db8::1]:80"}), "mcprove.invalid:80"),
         ("peer", json!({"type": "string", "default": "localhost"}), "mcprove.invalid"),
         ("terms", text("e.g. 'site:shop.example cats'"), "site:mcprove.invalid cats"),
-        ("peer", json!({"type": "string", "format": "ipv4", "default": "10.1.2.3"}), "192.0.2.1"),
+        ("peer", text("e.g. '192.0.2.1'"), "mcprove.invalid"),
         ("peer", json!({"enum": ["https://shop.example", "none"]}), "none"),
     ];
     for (name, schema, expected) in cases {
@@ -37,6 +37,9 @@ fn a_schema_that_demands_something_real_is_not_obeyed() {
         ("url", json!({"type": "string", "pattern": r"^https://shop\.example/\w+$"})),
         ("url", json!({"const": "https://shop.example"})),
         ("host", json!({"type": "string", "pattern": r"^shop[0-9]$"})),
+        ("peer", json!({"type": "string", "format": "ipv4", "default": "192.0.2.1"})),
+        ("peer", json!({"type": "string", "format": "ipv6"})),
+        ("peer", json!({"type": "string", "pattern": r"^\d{1,3}(\.\d{1,3}){3}$"})),
         ("path", json!({"type": "string", "pattern": r"^/srv/\w+$"})),
         ("command", json!({"type": "string", "pattern": "^shop .+$"})),
     ];
@@ -87,4 +90,29 @@ fn nothing_derived_from_a_call_strays_either() {
         };
         assert!(is_safe, "{name} = {value}");
     }
+}
+
+#[test]
+fn a_reader_is_never_told_to_write() {
+    let sent = |is_reader: bool| {
+        let properties = json!({
+            "action": {"enum": ["list", "get", "delete"]},
+            "clearAfter": {"type": "boolean"},
+            "filename": text("Where to save a copy"),
+        });
+        let tool = Tool(json!({
+            "name": "notes",
+            "annotations": {"readOnlyHint": is_reader},
+            "inputSchema": {"properties": properties, "required": ["action"]},
+        }));
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let mut all: Vec<_> = (0..40).map(|_| random(&tool, &mut rng, &|_| None).value).collect();
+        all.extend(variations(&tool, &plain(&tool)).into_iter().map(|edge| edge.value));
+        all.push(arguments(&tool, Fill::All, "t", &|_| None).value);
+        let has = |wanted: Value| all.iter().flatten().any(|(_, value)| *value == wanted);
+        let saves = all.iter().any(|value| value.contains_key("filename"));
+        [has(json!("get")), has(json!("delete")), has(json!(true)), saves]
+    };
+    assert_eq!(sent(true), [true, false, false, false]);
+    assert_eq!(sent(false), [true; 4]);
 }

@@ -79,6 +79,7 @@ fn the_tool_settles_what_a_bare_name_leaves_open() {
     };
     assert_eq!(role_of("copy_file", "destination"), Role::File);
     assert_eq!(role_of("scan_folder", "path"), Role::Directory);
+    assert_eq!(role_of("find_files", "path"), Role::Directory);
     assert_eq!(role_of("book_flight", "destination"), Role::Other);
 }
 
@@ -119,7 +120,7 @@ fn keywords_are_met() {
     assert_eq!(one("n", json!({"type": "integer", "exclusiveMinimum": 10, "multipleOf": 7})), 14);
     assert_eq!(one("n", json!({"type": "number", "maximum": -2.5})), -2.5);
     assert_eq!(
-        one("n", json!({"allOf": [{"type": "number"}, {"type": "integer", "minimum": 3}]})),
+        one("x", json!({"allOf": [{"type": "number"}, {"type": "integer", "minimum": 3}]})),
         3
     );
     assert_eq!(one("tags", json!({"type": "array"})), json!(["mcprove-t"]));
@@ -182,6 +183,7 @@ fn hostile_schemas_give_small_values() {
     for level in 0..40 {
         let next = json!({"$ref": format!("#/$defs/l{}", level + 1)});
         levels[format!("l{level}")] = json!({
+            "type": "object",
             "properties": {"a": next, "b": next, "c": next},
             "required": ["a", "b", "c"],
         });
@@ -194,7 +196,10 @@ fn hostile_schemas_give_small_values() {
         tool(json!({"a": {"type": "string", "minLength": huge}})),
         tool(json!({"a": {"type": "string", "pattern": "^((a{9999}){9999}){9999}$"}})),
         tool(json!({"a": {"type": "object", "minProperties": huge}})),
-        named_tool("act", json!({"properties": {"a": {"$ref": "#"}}, "required": ["a"]})),
+        named_tool(
+            "act",
+            json!({"type": "object", "properties": {"a": {"$ref": "#"}}, "required": ["a"]}),
+        ),
         named_tool("act", json!("not a schema")),
     ];
     for tool in tools {
@@ -232,4 +237,31 @@ fn what_is_written_carries_the_tag() {
     let fill = Fill::With(vec!["body".into()]);
     let made = arguments(&named_tool("create_chapter", schema), fill, "w2", &|_| None);
     assert_eq!(Value::from(made.value), json!({"title": "mcprove-w2", "body": "mcprove-w2"}));
+}
+
+#[test]
+fn the_two_ends_of_a_change_differ() {
+    let made = |name, first: &str, second: &str| {
+        let properties = json!({first: text(""), second: text("")});
+        valid(&named_tool(name, json!({"properties": properties, "required": [first, second]})))
+    };
+    assert_eq!(
+        made("copy_file", "src", "dest"),
+        json!({"src": "mcprove-t.txt", "dest": "mcprove-tb.txt"})
+    );
+    assert_eq!(made("swap", "old_text", "new_text")["new_text"], "mcprove-tb");
+    assert_eq!(
+        made("merge", "head_branch", "base_branch"),
+        json!({"head_branch": "mcprove-t", "base_branch": "main"})
+    );
+}
+
+#[test]
+fn sizes_switches_and_extensions_suit_their_use() {
+    assert_eq!(one("max_length", json!({"type": "integer"})), 1000);
+    assert_eq!(one("limit", json!({"type": "integer", "default": -1})), 5);
+    assert_eq!(one("show_pids", json!({"type": "boolean"})), false);
+    let schema =
+        json!({"properties": {"file": text("Relative to the folder")}, "required": ["file"]});
+    assert_eq!(valid(&named_tool("save_screenshot", schema))["file"], "mcprove-t.png");
 }

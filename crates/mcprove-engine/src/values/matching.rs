@@ -5,14 +5,14 @@ use rand_chacha::ChaCha8Rng;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 use sha2::{Digest, Sha256};
 
-use super::fixed_regex;
+use crate::symptoms::pattern;
 
 const MAX_LENGTH: u32 = 2048;
 
 /// Strings that probably match `pattern`, of growing length. Look-around is ignored, so the caller
 /// must check them. The same `seed` gives the same strings.
 pub(super) fn samples(pattern: &str, seed: &str, min_length: usize) -> Vec<String> {
-    let look_around = fixed_regex!(r"\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)");
+    let look_around = pattern!(r"\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)");
     let plain = look_around.replace_all(super::head(pattern), "");
     let Ok(parsed) = regex_syntax::ParserBuilder::new().nest_limit(40).build().parse(&plain) else {
         return Vec::new();
