@@ -191,6 +191,10 @@ impl Connection {
             defaults.push((VERSION_KEY, json!(revision.as_str())));
             defaults.push(("io.modelcontextprotocol/clientCapabilities", answers::capabilities()));
             defaults.push(("io.modelcontextprotocol/clientInfo", answers::client_info()));
+            if method == "tools/call" {
+                // A modern server logs only for a request that asks it to.
+                defaults.push(("io.modelcontextprotocol/logLevel", json!("info")));
+            }
         }
         if method == "tools/call" {
             defaults.push(("progressToken", json!(id)));

@@ -16,7 +16,7 @@ fn main() -> ExitCode {
     match args.get(1).and_then(|word| word.to_str()) {
         Some(mcprove_wire::sandbox::INIT_ARGUMENT) => mcprove_wire::sandbox::init(),
         // The specimen has its own flags, runtime and signal handling.
-        Some("specimen") => mcprove_specimen::run(args.into_iter().skip(1)),
+        Some("specimen") => mcprove_specimen::run(args.into_iter().skip(2)),
         _ => commands::parse(&args)
             .and_then(|command| runtime::run(command.run()))
             .unwrap_or_else(|error| {

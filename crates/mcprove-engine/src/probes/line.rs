@@ -137,6 +137,10 @@ impl<'l> Line<'l> {
                 probe.exchange.outcome = Outcome::Reply(probe.strays.remove(late));
             }
             self.react(&follow_up);
+            // A dying endpoint may drop a connection rather than refuse it, so only a new session tells.
+            if follow_up.closed() && self.lab.transport() != Transport::Stdio {
+                self.connection().await;
+            }
             probe.follow_up = Some(follow_up);
         }
         Some(probe)

@@ -74,7 +74,6 @@ table! {
     DeclaredButBroken "protocol/capability-mismatch:broken" ANY "declares resources, yet fails resources/list with -32603";
     UndeclaredPrompts "protocol/capability-mismatch:undeclared" ANY "serves prompts without declaring them";
     UndeclaredLogging "protocol/capability-mismatch:logging" ANY "sends log messages without declaring logging";
-    UndeclaredClientUse "protocol/capability-mismatch:client" ANY "asks for roots, sampling and elicitation whatever the client declared";
     CursorRepeats "protocol/pagination-loop" ANY "gives the last page of tools its own cursor as nextCursor";
     PagesOverlap "protocol/pagination-loop:items" ANY "starts each page of tools with the last tool of the page before";
 

@@ -3,7 +3,6 @@
 use serde_json::{Map, Value, json};
 
 use super::data;
-use crate::faults::Switch;
 use crate::request::Request;
 use crate::revision::Revision;
 use crate::rpc::{Outcome, RpcError};
@@ -51,9 +50,6 @@ pub(super) async fn context(request: &Request) -> Outcome {
 }
 
 fn offers(request: &Request, kind: &str) -> bool {
-    if request.has(Switch::UndeclaredClientUse) {
-        return true;
-    }
     let Value::Object(declared) = request.client_capability(kind) else { return false };
     let takes_forms = declared.contains_key("form") || !declared.contains_key("url");
     kind != "elicitation" || (request.revision >= Revision::Jun2025 && takes_forms)

@@ -58,6 +58,8 @@ fn lists(seen: &Observations, findings: &mut Findings) -> Judged {
         if !listing.declared {
             if let Some(page) =
                 listing.pages.iter().find(|page| !listing.kind.entries(&page.exchange).is_empty())
+                // Where the opening itself is broken, nothing is known to be undeclared.
+                && seen.capabilities(page.exchange.revision).is_object()
             {
                 findings
                     .report(capability, format!("the server has {capability} but does not declare them, so clients never ask"))
