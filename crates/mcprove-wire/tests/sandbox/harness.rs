@@ -38,6 +38,15 @@ pub(crate) fn main(tests: &[Test]) -> ExitCode {
         });
         return ExitCode::SUCCESS;
     }
+    let has_option = |option| std::env::args().any(|argument| argument == option);
+    if has_option("--ignored") {
+        return ExitCode::SUCCESS;
+    }
+    // cargo-nextest finds tests this way.
+    if has_option("--list") {
+        tests.iter().for_each(|(name, _)| println!("{name}: test"));
+        return ExitCode::SUCCESS;
+    }
     // A copy, because `nobody` may have no way into the build directory.
     let folder = tempfile::tempdir().unwrap();
     fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();

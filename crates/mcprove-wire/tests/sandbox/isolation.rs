@@ -28,6 +28,7 @@ tests![
     the_guest_has_no_privileges,
     planted_files_cannot_lead_mcprove_outside,
     bad_input_is_refused_with_its_cause,
+    without_namespaces_the_server_is_not_started,
     a_launchers_package_is_fetched_without_scripts,
 ];
 
@@ -255,6 +256,20 @@ async fn bad_input_is_refused_with_its_cause() {
     assert!(matches!(sandbox.spawn(&launch, Mode::Refuse).await, Err(SandboxError::Start { .. })));
 }
 
+async fn without_namespaces_the_server_is_not_started() {
+    let script = create_script(project("serve"), "#!/bin/sh\n: > started\n");
+    let launch = Launch { program: text(&script).into(), ..Launch::default() };
+    let sandbox = Sandbox::prepare(&launch, &Default::default()).await.unwrap();
+    // The limit then belongs to this test's own namespace, not to the machine.
+    #[allow(deprecated, reason = "only unsharing the descriptor table is unsound")]
+    rustix::thread::unshare(rustix::thread::UnshareFlags::NEWUSER).unwrap();
+    fs::write("/proc/sys/user/max_user_namespaces", "0").unwrap();
+
+    let error = sandbox.spawn(&launch, Mode::Refuse).await.unwrap_err().to_string();
+    assert!(error.contains("turned off") && error.contains("leave out --sandbox"), "{error}");
+    assert!(!project("started").exists());
+}
+
 async fn a_launchers_package_is_fetched_without_scripts() {
     // A mock npm: it notes its arguments, and installs the guest as the package's command.
     let npm = r#"#!/bin/sh
@@ -274,12 +289,16 @@ async fn a_launchers_package_is_fetched_without_scripts() {
     };
     let sandbox = Sandbox::prepare(&npx("notes@1"), &Default::default()).await.unwrap();
     assert!(fs::read_to_string(home("npm-arguments")).unwrap().contains("--ignore-scripts"));
-    assert_eq!(
-        Guest::start_in(&sandbox, &npx("notes@1")).await.ask(&["variable", "TMPDIR"]).await,
-        "/tmp"
-    );
     let program = sandbox.program().to_owned();
     assert!(program.ends_with("serve") && program.exists());
+    // Each cell may write beside the package's code, and no other sees it.
+    let data = program.canonicalize().unwrap().with_file_name("data.json");
+    for _ in 0..2 {
+        let mut guest = Guest::start_in(&sandbox, &npx("notes@1")).await;
+        guest.fails(&["read", text(&data)], MISSING).await;
+        guest.does(&["write", text(&data), "{}"]).await;
+    }
+    assert!(!data.exists());
     drop(sandbox);
     assert!(!program.exists());
 

@@ -135,6 +135,7 @@ impl Layout {
                 .map(|path| (path, Node::Hidden)),
         );
         wishes.extend(needs.shown.iter().map(|path| (path.clone(), Node::HostDirectory)));
+        wishes.extend(needs.fetched.clone().map(|path| (path, Node::CopyOnWrite)));
         wishes.extend(private.others.iter().map(|path| (path.clone(), Node::Hidden)));
         let throw_away =
             existing(TEMPORARY.iter().map(PathBuf::from)).into_iter().chain(private.homes.clone());

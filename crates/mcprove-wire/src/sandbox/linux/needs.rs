@@ -25,6 +25,8 @@ const MAX_TEXT_BYTES: u64 = 4096;
 pub(super) struct Needs {
     /// Real paths of files and directories.
     pub shown: BTreeSet<PathBuf>,
+    /// A fetched package. Some keep their data beside their code, and the user cannot name it in `--writable`.
+    pub fetched: Option<PathBuf>,
     /// The symlinks that lead to them.
     pub links: BTreeMap<PathBuf, PathBuf>,
     /// Certificate lists that packages bring along, and use whatever the environment says.
@@ -34,7 +36,7 @@ pub(super) struct Needs {
 pub(super) fn of(entry: &Entry, launch: &Launch, cwd: &Path, private: &PrivatePlaces) -> Needs {
     let search_path = entry.search_path(launch);
     let mut finder = Finder {
-        needs: Needs::default(),
+        needs: Needs { fetched: entry.fetched(), ..Needs::default() },
         visited: BTreeSet::new(),
         search_path: &search_path,
         cwd,

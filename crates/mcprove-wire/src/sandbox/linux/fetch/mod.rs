@@ -25,12 +25,17 @@ pub(super) struct Entry {
     /// How many of the command's arguments were meant for `npx` or `uvx`.
     launcher_arguments: usize,
     /// Holds the fetched package until the run ends.
-    _folder: Option<TempDir>,
+    folder: Option<TempDir>,
 }
 
 impl Entry {
     pub(super) fn arguments<'a>(&self, launch: &'a Launch) -> &'a [String] {
         launch.args.get(self.launcher_arguments..).unwrap_or_default()
+    }
+
+    /// The real path of the directory that a package was fetched into.
+    pub(super) fn fetched(&self) -> Option<PathBuf> {
+        self.folder.as_ref()?.path().canonicalize().ok()
     }
 
     /// A launcher puts the package's own commands first.
@@ -53,7 +58,7 @@ pub(super) async fn entry(launch: &Launch, cwd: &Path) -> Result<Entry, SandboxE
         Some("uv") if launch.args.iter().take(2).eq(["tool", "run"]) => {
             uvx::fetch(&installer, 2).await.map_err(failed("uv tool run"))
         }
-        _ => Ok(Entry { program, launcher_arguments: 0, _folder: None }),
+        _ => Ok(Entry { program, launcher_arguments: 0, folder: None }),
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) async fn fetch(installer: &Installer<'_>) -> Result<Entry, String> {
                 .filter(|program| program.is_file())
         });
         if let Some(program) = local {
-            return Ok(Entry { program, launcher_arguments, _folder: None });
+            return Ok(Entry { program, launcher_arguments, folder: None });
         }
     }
 
@@ -74,7 +74,7 @@ pub(super) async fn fetch(installer: &Installer<'_>) -> Result<Entry, String> {
     if !program.is_file() {
         return Err(format!("the package has no command named {command}"));
     }
-    Ok(Entry { program, launcher_arguments, _folder: Some(folder) })
+    Ok(Entry { program, launcher_arguments, folder: Some(folder) })
 }
 
 /// `name`, `@scope/name`, and either with `@version`; not a path, a URL or `owner/repository`.

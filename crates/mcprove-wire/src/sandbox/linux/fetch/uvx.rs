@@ -84,7 +84,7 @@ pub(super) async fn fetch(installer: &Installer<'_>, skip: usize) -> Result<Entr
         .args(["-I", "-S", "-m", "compileall", "-qq", "-j0"])
         .arg(folder.path().join("lib")))
     .await;
-    Ok(Entry { program, launcher_arguments: skip + invocation.length, _folder: Some(folder) })
+    Ok(Entry { program, launcher_arguments: skip + invocation.length, folder: Some(folder) })
 }
 
 /// Rewrites uvx's `name@version` and `name@latest` as pip requirements.

@@ -93,7 +93,14 @@ fn keep(control: &UnixStream) -> io::Result<ExitCode> {
 /// The user keeps their own ids, so files seem to belong to the same people as outside.
 fn enter_namespaces() -> io::Result<()> {
     let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-    system::unshare().during("creating namespaces")?;
+    let reworded = |error: io::Error| match error.kind() {
+        // Linux says "No space left on device".
+        io::ErrorKind::StorageFull => {
+            io::Error::other("they are turned off, or the limit is reached")
+        }
+        _ => error,
+    };
+    system::unshare().map_err(reworded).during("creating namespaces")?;
     fs::write("/proc/self/setgroups", "deny").during("fixing the groups")?;
     fs::write("/proc/self/uid_map", format!("{user} {user} 1")).during("mapping the user")?;
     fs::write("/proc/self/gid_map", format!("{group} {group} 1")).during("mapping the group")
