@@ -58,7 +58,7 @@ fn obey(words: &[&str], stream: &mut Option<Box<dyn Stream>>) -> Result<String, 
         ["rename", from, to] => fs::rename(from, to)?,
         ["link", target, path] => std::os::unix::fs::symlink(target, path)?,
         ["fifo", path] => rustix::fs::mkfifoat(rustix::fs::CWD, path, 0o600.into())?,
-        ["open-fifo", path] => {
+        ["open-to-write", path] => {
             rustix::fs::open(
                 path,
                 rustix::fs::OFlags::WRONLY | rustix::fs::OFlags::NONBLOCK,

@@ -39,8 +39,15 @@ async fn host_files_are_read_only() {
     let file = create(project("notes.txt"), "original");
     let mut guest = Guest::plain().await;
     assert_eq!(guest.ask(&["read", "notes.txt"]).await, "original");
-    for path in [text(&file), "new.txt", "/mcprove-test.txt"] {
+    for path in [text(&file), "new.txt"] {
         guest.fails(&["write", path, "changed"], READ_ONLY).await;
+    }
+    let mounts = guest.ask(&["read", "/proc/self/mountinfo"]).await;
+    for mount in mounts.lines() {
+        let fields: Vec<_> = mount.split(' ').collect();
+        let is_own =
+            [" - tmpfs ", " - devpts ", " - proc "].iter().any(|kind| mount.contains(kind));
+        assert!(fields[5].starts_with("ro") || is_own && fields[4] != "/", "{mount}");
     }
     assert_eq!(fs::read_to_string(file).unwrap(), "original");
 }
@@ -179,7 +186,7 @@ async fn host_sockets_are_out_of_reach() {
     let mut guest = Guest::start(&launch(&["service.sock"]), &Default::default()).await;
     guest.fails(&["connect", "127.0.0.1", &port], "refused").await;
     guest.fails(&["connect-unix", "service.sock"], "refused").await;
-    guest.fails(&["open-fifo", "service.fifo"], "No such device").await;
+    guest.fails(&["open-to-write", "service.fifo"], "No such device").await;
     guest.fails(&["make-vsock"], "not permitted").await;
     assert_eq!(
         guest.ask(&["list", "/proc/self/fd"]).await,
@@ -208,7 +215,7 @@ async fn the_guest_has_no_privileges() {
     guest.fails(&["unmount", text(&home(""))], "not permitted").await;
     guest.fails(&["read", "/proc/1/environ"], "Permission denied").await;
     // The cell's own host name stands for all the kernel's settings.
-    guest.fails(&["write", "/proc/sys/kernel/hostname", "changed"], "").await;
+    guest.fails(&["open-to-write", "/proc/sys/kernel/hostname"], "").await;
     let listing = guest.ask(&["list", "/proc"]).await;
     assert_eq!(
         listing.split(' ').filter(|name| name.parse::<u32>().is_ok()).collect::<Vec<_>>(),

@@ -11,7 +11,7 @@ tests![
     a_refusal_is_on_record,
     silence_lasts_until_the_mode_changes,
     a_new_mode_applies_to_an_open_connection,
-    any_address_and_port_is_caught,
+    any_port_is_caught_and_an_address_gets_a_certificate,
     named_loopback_ports_are_caught_and_others_are_the_servers_own,
     other_protocols_are_recorded_as_connections,
     a_large_body_is_answered_and_capped,
@@ -104,16 +104,19 @@ async fn a_new_mode_applies_to_an_open_connection() {
     assert!(matches!(last_contact(&guest), Contact::Request(_)));
 }
 
-async fn any_address_and_port_is_caught() {
-    let mut guest = guest_in(Mode::Status(404)).await;
-    // The address is reserved for documentation. With no name to go by, the certificate is made out to it.
-    let response =
-        exchange(&mut guest, &["connect-tls", "192.0.2.7", "47123"], "GET / HTTP/1.0\r\n\r\n")
-            .await;
-    assert!(response.contains("404"), "{response}");
-    assert!(
-        matches!(last_contact(&guest), Contact::Request(sent) if (sent.host.as_str(), sent.port) == ("192.0.2.7", 47123))
-    );
+async fn any_port_is_caught_and_an_address_gets_a_certificate() {
+    let launch = launch(&["127.0.0.2:47124"]);
+    let mut guest = Guest::start(&launch, &Default::default()).await;
+    guest.cell.upstream().set_mode(Mode::Status(404));
+    // With no name to go by, the certificate is made out to the address.
+    for (host, port) in [("odd.invalid", 47123), ("127.0.0.2", 47124)] {
+        let connect = ["connect-tls", host, &port.to_string()];
+        let response = exchange(&mut guest, &connect, "GET / HTTP/1.0\r\n\r\n").await;
+        assert!(response.contains("404"), "{response}");
+        assert!(
+            matches!(last_contact(&guest), Contact::Request(sent) if (sent.host.as_str(), sent.port) == (host, port))
+        );
+    }
 }
 
 async fn named_loopback_ports_are_caught_and_others_are_the_servers_own() {
