@@ -81,7 +81,12 @@ impl Tool {
         let agree = name.verb().is_some_and(changes) && changes(described)
             || named == opening
                 && among(named, "send kill terminate cancel deploy install pay buy sell");
-        agree.then(|| named.to_owned())
+        // "Creates a chart" may make nothing but its result.
+        let says = |list| words(self.description()).iter().any(|word| among(word, list));
+        let only_returns = says("without preview locally")
+            || described.action == Action::Create
+                && name.has_word("chart diagram graph plot summary report url link preview plan");
+        (agree && !only_returns).then(|| named.to_owned())
     }
 
     /// Whether an argument can make the tool do more than read: a program, a verb or a file to write.

@@ -1,5 +1,6 @@
 //! What a server says that it offers. Entries stay raw JSON, since a broken one must still be judged.
 
+mod cite;
 pub(crate) mod effect;
 mod load;
 mod name;
@@ -11,9 +12,11 @@ mod verbs;
 use mcprove_wire::Revision;
 use serde_json::Value;
 
+pub(crate) use cite::ToolSchema;
 pub(crate) use effect::{Action, Effect};
 pub use package::Package;
 pub use tokens::estimate_tokens;
+pub(crate) use verbs::is_verb;
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -36,6 +39,13 @@ pub struct Catalog {
 impl Catalog {
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name() == name)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tools.is_empty()
+            && [&self.prompts, &self.resources, &self.resource_templates]
+                .iter()
+                .all(|list| list.is_empty())
     }
 
     /// The tools that clients show to the model, without those that only an app's interface calls.

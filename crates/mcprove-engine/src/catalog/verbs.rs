@@ -132,3 +132,7 @@ pub(super) fn verb(word: &str) -> Option<Verb> {
     });
     INDEX.get(word).copied()
 }
+
+pub(crate) fn is_verb(word: &str) -> bool {
+    verb(word).is_some_and(|verb| verb.force != Force::NounFirst)
+}

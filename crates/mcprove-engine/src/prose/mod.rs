@@ -4,4 +4,4 @@ mod text;
 mod word;
 
 pub(crate) use text::{Token, around, excerpt, is_english, list, sentences, tokens};
-pub(crate) use word::{among, is_filler, singular, stem, words};
+pub(crate) use word::{among, is_filler, plain_stem, singular, stem, words};

@@ -75,6 +75,20 @@ pub(crate) fn stem(word: &str) -> String {
     stem
 }
 
+/// The stem of a word, or of the plainest verb that means the same: `fetches` gives `get`.
+pub(crate) fn plain_stem(word: &str) -> String {
+    let stem = stem(word);
+    let plain = match stem.as_str() {
+        "fetch" | "retriev" | "obtain" => "get",
+        "find" | "lookup" => "search",
+        "remov" => "delet",
+        "execut" => "run",
+        "modify" => "updat",
+        _ => return stem,
+    };
+    plain.into()
+}
+
 /// Whether `word` is in a list of words that single spaces separate.
 pub(crate) fn among(word: &str, list: &str) -> bool {
     let bytes = list.as_bytes();

@@ -14,7 +14,7 @@ const MAX_BRANCHES: usize = 50_000;
 /// References that cost a search of the schema each.
 const MAX_ANCHOR_REFERENCES: usize = 200;
 
-pub(super) fn check(root: &Value) -> Result<(), String> {
+pub(crate) fn check(root: &Value) -> Result<(), String> {
     let tree = Tree::new(root);
     let mut graph = Graph { root, ..Graph::default() };
     for schema in tree.nodes().map(|node| node.value()) {

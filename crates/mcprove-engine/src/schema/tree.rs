@@ -147,6 +147,20 @@ impl<'a> Node<'_, 'a> {
         applies_in_place(self.keyword())
     }
 
+    /// Whether this schema is part of a test (`if`, `not`) rather than a demand on the value.
+    pub(crate) fn is_condition(self) -> bool {
+        self.steps().any(|step| matches!(step.keyword(), "if" | "not"))
+    }
+
+    /// The names in `required` that this node's own `properties` lacks.
+    pub(crate) fn undefined_required(self) -> Vec<&'a str> {
+        let names = self.value()["required"].as_array().into_iter().flatten();
+        names
+            .filter_map(Value::as_str)
+            .filter(|name| self.value()["properties"].get(name).is_none())
+            .collect()
+    }
+
     /// The way from the root, such as `.properties.tags.anyOf[0]`.
     pub(crate) fn path(self) -> String {
         let mut path = String::new();

@@ -46,7 +46,7 @@ impl Validator {
     }
 }
 
-fn describe(error: &jsonschema::ValidationError) -> String {
+pub(super) fn describe(error: &jsonschema::ValidationError) -> String {
     // A long value would push the reason out of the excerpt.
     let is_long = error.instance().to_string().len() > 60;
     let reason =

@@ -43,6 +43,11 @@ impl Package {
                 || package.name.starts_with('@') && package.name.ends_with("/mcp")
         })
     }
+
+    /// Of the file that states the version. Its folder differs from run to run.
+    pub(crate) fn file_name(&self) -> &str {
+        self.source.rsplit(['/', '\\']).next().unwrap_or("")
+    }
 }
 
 struct Command<'a> {
