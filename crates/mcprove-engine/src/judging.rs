@@ -48,7 +48,7 @@ pub(crate) fn report(
         let words = ["mcprove", "check", "--only", &finding.rule]
             .into_iter()
             .chain(options.invocation.iter().map(String::as_str));
-        finding.reproduce = shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default();
+        finding.reproduce = crate::shell::command(words);
         redact::finding(finding, secrets);
     }
     findings.sort_by_key(|finding| Reverse(finding.severity));

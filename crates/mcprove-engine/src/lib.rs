@@ -22,6 +22,7 @@ mod schema;
 mod scores;
 mod secrets;
 mod selection;
+mod shell;
 mod symptoms;
 mod text_file;
 mod values;
@@ -43,5 +44,5 @@ pub use rule::Rule;
 pub use rules::portability::client_names;
 pub use rules::{find_rule, rules};
 #[doc(hidden)]
-pub use secrets::is_secret;
+pub use secrets::{Credential, credentials_in, named_arguments};
 pub use text_file::read_text_file;

@@ -15,7 +15,7 @@ const MAX_VALUES: usize = 400;
 pub(crate) fn finding(finding: &mut Finding, secrets: &Secrets) {
     let clean = |text: &mut String| *text = shorten(secrets.mask(text), MAX_CHARS);
     finding.message = shorten(secrets.mask(&finding.message), MAX_MESSAGE_CHARS);
-    clean(&mut finding.fix);
+    finding.tools.iter_mut().chain([&mut finding.fix]).for_each(clean);
     for evidence in &mut finding.evidence {
         match evidence {
             Evidence::Catalog { location, excerpt, note } => {

@@ -1,5 +1,7 @@
 //! Finds the credentials that a server is given, and masks them in what it says.
 
+use std::ops::Range;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use mcprove_wire::Endpoint;
@@ -36,26 +38,75 @@ fn looks_random(text: &str) -> bool {
         && text.split(['-', '_', '.']).any(is_mixed)
 }
 
-/// The credentials in a named value: the whole of it, or parts of a URL, a connection string or a header.
-pub(crate) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
-    let passwords = pattern!(r"://[^/@:]*:([^/]+)@").captures_iter(value);
-    let headers = pattern!(
-        r#"(?i)(?:authorization|api[-_]?key|token|secret|password)"?: *"?(?:(?:bearer|basic|token) +)?([^ "]+)|^(?:bearer|basic|token) +(\S+)"#
-    );
-    let mut parts: Vec<&str> = passwords
-        .chain(headers.captures_iter(value))
-        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
-        .collect();
-    let parameters = pattern!(r"[?&;]([\w.-]+)=([^&;#]+)").captures_iter(value);
-    parts.extend(
-        parameters
-            .filter(|found| is_secret(&found[1], &found[2]))
-            .filter_map(|found| Some(found.get(2)?.as_str())),
-    );
-    if value.contains("://") {
-        parts.extend(value.split(['/', '?']).skip(3).filter(|segment| looks_random(segment)));
+/// A credential inside a longer text.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Credential<'a> {
+    /// What it is called there: `password`, or a parameter's name. Empty where only its look gives it away.
+    pub name: &'a str,
+    pub range: Range<usize>,
+}
+
+/// The credentials in a named value, in order: the whole of it, or parts of a URL, a connection string or a header.
+pub fn credentials_in<'a>(name: &'a str, value: &'a str) -> Vec<Credential<'a>> {
+    let mut parts = Vec::new();
+    let mut add = |name: &'a str, part: Option<regex::Match>| {
+        parts.extend(part.map(|part| Credential { name, range: part.range() }));
+    };
+    for found in pattern!(r"://[^/@:]*:([^/]+)@").captures_iter(value) {
+        add("password", found.get(1));
     }
-    if parts.is_empty() && is_secret(name, value) { vec![value] } else { parts }
+    let header = pattern!(
+        r#"(?i)(authorization|api[-_]?key|token|secret|password)"?: *"?(?:(?:bearer|basic|token) +)?([^ "]+)"#
+    );
+    // In `https://token:…@host` the word is a user's name.
+    for found in header
+        .captures_iter(value)
+        .filter(|found| !value[..found.get_match().start()].ends_with("://"))
+    {
+        add(found.extract::<2>().1[0], found.get(2));
+    }
+    add(
+        name,
+        pattern!(r"(?i)^(?:bearer|basic|token) +(\S+)")
+            .captures(value)
+            .and_then(|found| found.get(1)),
+    );
+    for found in pattern!(r"[?&;] ?([\w.-]+)=([^&;#]+)").captures_iter(value) {
+        let (_, [name, value]) = found.extract();
+        add(name, found.get(2).filter(|_| is_secret(name, value)));
+    }
+    // Hosted servers often put the key in the path.
+    if value.contains("://") {
+        for segment in pattern!(r"[^/?]+").find_iter(value).skip(2) {
+            add("", Some(segment).filter(|segment| looks_random(segment.as_str())));
+        }
+    }
+    // The first pair of a cookie has no separator before it.
+    if (parts.is_empty() || name.eq_ignore_ascii_case("cookie")) && is_secret(name, value) {
+        parts.push(Credential { name, range: 0..value.len() });
+    }
+    parts.sort_by_key(|part| (part.range.start, std::cmp::Reverse(part.range.end)));
+    parts
+}
+
+pub(crate) fn secrets_in<'a>(name: &'a str, value: &'a str) -> Vec<&'a str> {
+    credentials_in(name, value).into_iter().map(|found| &value[found.range]).collect()
+}
+
+/// Each word of a command as a value, with the name that it has before an `=` or in the option before it.
+pub fn named_arguments(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    let flags = std::iter::once("").chain(words.iter().map(String::as_str));
+    flags.zip(words).map(|(flag, word)| match word.split_once('=') {
+        _ if flag.starts_with('-')
+            && !flag.contains('=')
+            && !word.starts_with('-')
+            && is_secret(flag, word) =>
+        {
+            (flag, word.as_str())
+        }
+        Some((name, value)) if !name.contains(['/', '?', ':', ' ']) => (name, value),
+        _ => ("", word.as_str()),
+    })
 }
 
 #[derive(Default)]
@@ -67,36 +118,33 @@ pub(crate) struct Secrets {
 impl Secrets {
     /// `inherits` is whether the server also gets mcprove's own environment.
     pub(crate) fn of(endpoint: &Endpoint, inherits: bool) -> Self {
-        let mut named: Vec<(String, String)> = Vec::new();
-        match endpoint {
-            Endpoint::Http(http) => named.extend(
-                http.headers.iter().cloned().chain([(String::new(), http.url.to_string())]),
-            ),
-            Endpoint::Stdio(launch) => {
-                named.extend(launch.env.iter().cloned());
-                let own = std::env::vars_os().filter_map(|(name, value)| {
-                    Some((name.into_string().ok()?, value.into_string().ok()?))
+        let mut named: Vec<(String, String)> = match endpoint {
+            Endpoint::Http(http) => {
+                // The user's name and password travel as one Base64 string.
+                let login = http.url.password().map(|password| {
+                    let login = format!("{}:{password}", http.url.username());
+                    (
+                        "password".to_owned(),
+                        percent_decode_str(&login).decode_utf8_lossy().into_owned(),
+                    )
                 });
-                named.extend(own.filter(|(_, value)| {
-                    inherits && value.len() >= TELLING_LENGTH && !value.starts_with('/')
-                }));
-                let flags = std::iter::once("").chain(launch.args.iter().map(String::as_str));
-                named.extend(flags.zip(&launch.args).map(
-                    |(flag, word)| match word.split_once('=') {
-                        Some((name, value)) if !name.contains(['/', '?', ':', ' ']) => {
-                            (name.to_owned(), value.to_owned())
-                        }
-                        _ if flag.starts_with('-')
-                            && !flag.contains('=')
-                            && !word.starts_with('-') =>
-                        {
-                            (flag.to_owned(), word.clone())
-                        }
-                        _ => (String::new(), word.clone()),
-                    },
-                ));
+                let url = (String::new(), http.url.to_string());
+                http.headers.iter().cloned().chain([url]).chain(login).collect()
             }
-        }
+            Endpoint::Stdio(launch) => {
+                let arguments =
+                    named_arguments(&launch.args).map(|(name, value)| (name.into(), value.into()));
+                launch.env.iter().cloned().chain(arguments).collect()
+            }
+        };
+        // A `${VAR}` may have put one of our own credentials under a name that says nothing.
+        let inherits = inherits && matches!(endpoint, Endpoint::Stdio(_));
+        let own: Vec<(String, String)> = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .filter(|(_, value)| value.len() >= TELLING_LENGTH && !value.starts_with('/'))
+            .filter(|(_, value)| inherits || named.iter().any(|(_, given)| given.contains(value)))
+            .collect();
+        named.extend(own);
         Self::new(named.iter().flat_map(|(name, value)| secrets_in(name, value)))
     }
 
@@ -127,7 +175,10 @@ impl Secrets {
                 let end = at + shared.map(|(c, _)| c.len_utf8()).sum::<usize>();
                 let in_word = text[..at].ends_with(char::is_alphanumeric)
                     || text[end..].starts_with(char::is_alphanumeric);
-                if at >= copied && (form.len() >= TELLING_LENGTH || !in_word) {
+                // A short start in running text is a word that the secret happens to begin with.
+                let is_cut = text[end..].chars().next().is_none_or(|next| "….)\"".contains(next));
+                let is_secret = end - at >= form.len().min(2 * TELLING_LENGTH) || is_cut;
+                if at >= copied && is_secret && (form.len() >= TELLING_LENGTH || !in_word) {
                     masked.extend([&text[copied..at], MASK]);
                     copied = end;
                 }
@@ -175,5 +226,7 @@ mod tests {
             "x=[masked] and [masked]…"
         );
         assert_eq!(secrets.mask("demo in a demonstration"), "[masked] in a demonstration");
+        let text = "the password is wrong";
+        assert_eq!(Secrets::new(["password-of-mine"]).mask(text), text);
     }
 }

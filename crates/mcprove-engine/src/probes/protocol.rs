@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcprove_wire::{Connection, Outgoing};
+use mcprove_wire::{Connection, Frame, Outgoing, Shutdown};
 use serde_json::{Value, json};
 
 use super::line::Line;
@@ -172,11 +172,39 @@ pub(super) async fn wind_down(mut line: Line<'_>) {
         && lab.record(|seen| {
             seen.shutdowns.iter().all(|shutdown| shutdown.exited && shutdown.survivors.is_empty())
         })
-        && let Some(connection) = line.connection().await
     {
         lab.announce("closing stdin", "");
-        let shutdown = connection.end_input(EXIT_PATIENCE).await;
+        let shutdown = end_input(&mut line).await;
         lab.record(|seen| seen.shutdowns.extend(shutdown));
     }
     line.close().await;
+}
+
+async fn end_input(line: &mut Line<'_>) -> Option<Shutdown> {
+    let connection = line.connection().await?;
+    let mark = connection.mark();
+    tokio::select! {
+        shutdown = connection.end_input(EXIT_PATIENCE) => return shutdown,
+        () = own_request(connection, mark) => {}
+    }
+    // The server asked something, such as the roots, too late to be answered, and may be waiting.
+    // A real client would have stayed long enough, so a second process gets its answer first.
+    line.discard();
+    let fence = line.fence();
+    let connection = line.connection().await?;
+    let _ = tokio::time::timeout(EXIT_PATIENCE, own_request(connection, 0)).await;
+    connection.request(fence, Value::Null).await;
+    connection.end_input(EXIT_PATIENCE).await
+}
+
+/// Resolves once the server has sent a request since `mark`.
+async fn own_request(connection: &Connection, mut mark: usize) {
+    let is_request = |message: &Value| message["method"].is_string() && !message["id"].is_null();
+    loop {
+        let frames = connection.received_since(std::mem::replace(&mut mark, connection.mark()));
+        if frames.iter().flat_map(Frame::messages).any(is_request) {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
 }

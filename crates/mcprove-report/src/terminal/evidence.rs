@@ -11,7 +11,7 @@ const NOTE_LINES: usize = 3;
 const LOG_LINES: usize = 8;
 
 pub(super) fn write(page: &mut Page, evidence: &Evidence, accent: anstyle::Style) {
-    let limit = page.fold_at(QUOTE_LINES);
+    let limit = page.quote_lines(QUOTE_LINES);
     let note = match evidence {
         Evidence::Catalog { location, excerpt, note } => {
             let colon = if excerpt.is_empty() { "" } else { ": " };

@@ -19,6 +19,7 @@ pub(super) const CYAN: Style = AnsiColor::Cyan.on_default().bold();
 const FRAME: Style = AnsiColor::BrightBlue.on_default().bold();
 
 const GUTTER: &str = "   | ";
+const MAX_QUOTE_LINES: usize = 12;
 const MIN_WIDTH: usize = 40;
 /// Bounds a paragraph, which may quote a server at any length.
 const MAX_PARAGRAPH_LINES: usize = 60;
@@ -70,6 +71,11 @@ impl Page {
         if self.verbose() { usize::MAX } else { limit }
     }
 
+    /// `limit` lines of a quotation, or a good many more when verbose. JSON has the rest.
+    pub(super) fn quote_lines(&self, limit: usize) -> usize {
+        self.fold_at(limit).min(MAX_QUOTE_LINES)
+    }
+
     pub(super) fn finish(self) -> String {
         self.text
     }
@@ -95,6 +101,29 @@ impl Page {
     pub(super) fn paragraph(&mut self, label: &[Span], indent: usize, style: Style, text: &str) {
         let margin = " ".repeat(indent);
         self.wrapped(label, &[(PLAIN, &margin)], (style, text), MAX_PARAGRAPH_LINES);
+    }
+
+    /// Short facts after `label`, with line breaks only between them.
+    pub(super) fn facts(&mut self, label: &[Span], facts: &[String]) {
+        let room = self.layout.width - 2;
+        let mut used: usize = label.iter().map(|(_, text)| display_width(text)).sum();
+        let mut rows: Vec<String> = Vec::new();
+        for fact in facts {
+            let width = display_width(fact);
+            match rows.last_mut() {
+                Some(row) if used + 3 + width <= room => {
+                    row.extend([" · ", fact]);
+                    used += 3 + width;
+                }
+                last => {
+                    used = if last.is_some() { 0 } else { used } + width;
+                    rows.push(fact.clone());
+                }
+            }
+        }
+        for (index, row) in rows.iter().enumerate() {
+            self.paragraph(if index == 0 { label } else { &[] }, 2, PLAIN, row);
+        }
     }
 
     /// `error[rule]: message`

@@ -51,7 +51,7 @@ pub(super) fn header(page: &mut Page, report: &Report) {
         facts.push(format!("{} described", described.join(" and ")));
     }
     facts.push(format!("about {}", count(catalog.tokens, "token")));
-    page.paragraph(&[], 2, PLAIN, &facts.join(" · "));
+    page.facts(&[], &facts);
 }
 
 /// A `fatal` note is all that the run has to say, so it is shown as an error.
@@ -125,10 +125,23 @@ fn graph(page: &mut Page, links: &[Link]) {
 }
 
 pub(super) fn unchecked(page: &mut Page, checks: &[Check]) {
-    let unjudged = checks.iter().filter(|check| !judged(check));
-    let mut groups =
-        group(unjudged.map(|check| ((check.status, check.reason.as_str()), check.rule.as_str())));
+    let (open, moot): (Vec<_>, Vec<_>) = checks
+        .iter()
+        .filter(|check| !judged(check))
+        .partition(|check| page.verbose() || is_unlockable(check) || !checks.iter().any(judged));
+    let mut groups = group(
+        open.iter().map(|check| ((check.status, check.reason.as_str()), check.rule.as_str())),
+    );
+    let moot = match moot.len() {
+        0 => None,
+        1 => Some("1 rule does not apply here; --verbose says why".to_owned()),
+        n => Some(format!("{n} rules do not apply here; --verbose says why")),
+    };
     if groups.is_empty() {
+        if let Some(moot) = moot {
+            page.gap();
+            page.paragraph(&[(BOLD, "not checked: ")], 2, PLAIN, &moot);
+        }
         return;
     }
     groups.sort_by_key(|((status, _), rules)| {
@@ -148,6 +161,14 @@ pub(super) fn unchecked(page: &mut Page, checks: &[Check]) {
         item(page, &format!("{names}: {reason}"));
     }
     more(page, groups.iter().skip(limit).map(|(_, rules)| rules.len()).sum());
+    moot.inspect(|moot| item(page, moot));
+}
+
+/// Whether the reader can do something about it: a reason that has a remedy names it.
+fn is_unlockable(check: &Check) -> bool {
+    check.status == Status::Inconclusive
+        || check.reason.contains("--")
+        || check.reason.starts_with("needs ")
 }
 
 fn judged(check: &Check) -> bool {
@@ -183,14 +204,11 @@ pub(super) fn verdict(page: &mut Page, report: &Report) {
     }
     let checked = report.checks.iter().filter(|check| judged(check)).count();
     let seconds = report.duration_ms as f64 / 1000.0;
-    facts.push(format!(
-        "{checked} of {} checked in {seconds:.1} s",
-        count(report.checks.len(), "rule")
-    ));
+    facts.push(format!("{checked}/{} rules checked in {seconds:.1} s", report.checks.len()));
     for (name, score) in [("quality", report.scores.quality), ("security", report.scores.security)]
     {
         facts.extend(score.map(|score| format!("{name} {score:.2}")));
     }
     page.gap();
-    page.paragraph(&[(style, word), (PLAIN, ": ")], 2, PLAIN, &facts.join(" · "));
+    page.facts(&[(style, word), (PLAIN, ": ")], &facts);
 }

@@ -32,7 +32,8 @@ fn sample() -> Value {
                   "graph": [{"from": "find_book", "to": "lend_book", "kind": "feeds", "parameter": "isbn", "confirmed": false}]},
         "notes": [{"message": "the index is missing", "help": "build it", "output": "no index"}],
         "checks": [{"rule": "errors/thin-success", "status": "fail", "reason": ""},
-                   skipped("upstream/masked"), skipped("upstream/hang"), skipped("upstream/hosts")],
+                   skipped("upstream/masked"), skipped("upstream/hang"), skipped("upstream/hosts"),
+                   {"rule": "transport/session-status", "status": "skipped", "reason": "only for HTTP"}],
         "findings": [
             finding("transport/stdout-noise", "error", "stdout carries a log line",
                     json!([{"kind": "output", "source": "stdout", "text": "ready", "note": ""}])),
@@ -80,8 +81,9 @@ tool graph:
 
 not checked:
   - 3 rules: needs --sandbox
+  - 1 rule does not apply here; --verbose says why
 
-fail: 1 error, 1 warning, 1 info · 1 of 4 rules checked in 1.2 s
+fail: 1 error, 1 warning, 1 info · 1/5 rules checked in 1.2 s
 "#;
     assert_eq!(render(sample(), Layout::default()), expected);
 }

@@ -1,35 +1,13 @@
 //! Rewrites arguments so that a report can repeat them: each credential becomes a `${NAME}`.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use mcprove_engine::{credentials_in, named_arguments};
 
 use crate::variables::{COMMAND_PREFIX, literal_part};
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
-
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?ix-u) token | secret | passw | passphrase | credential | cookie | authorization | bearer | keys?$
-        | (^|[-_.]) (key|pat|pwd|pass|auth|dsn|jwt|sig|signature|session) ([-_.]|$)",
-    )
-});
-/// Such a name is about a credential without holding one: `TOKEN_FILE`, `--max-tokens`.
-static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i-u)[-_.](file|path|dir|url|mode|type|method|enabled|limit|tokens)$|^-*(no|disable|enable|use)[-_]",
-    )
-});
-static URL_PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://[^/@:]*:)([^/]+)@"));
-static PARAMETER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"([?&;])([A-Za-z0-9_.-]+)=([^&;#]+)"));
 
 /// `NAME=value`
 pub(super) fn hide_in_setting(setting: &str) -> String {
     match setting.split_once('=') {
-        Some((name, value)) if is_secret(name, value) || holds_secret(value) => {
+        Some((name, value)) if hide("", name, value, name) != value => {
             format!("{name}={}", reference("", name))
         }
         _ => setting.to_owned(),
@@ -39,105 +17,42 @@ pub(super) fn hide_in_setting(setting: &str) -> String {
 /// `Name: value`
 pub(super) fn hide_in_header(header: &str) -> String {
     let Some((name, value)) = header.split_once(':') else { return header.to_owned() };
-    let (name, value) = (name.trim(), value.trim());
-    let (scheme, secret) = match value.split_once(' ') {
-        Some((scheme, secret))
-            if ["bearer", "basic", "token"].contains(&&*scheme.to_lowercase()) =>
-        {
-            (format!("{scheme} "), secret)
-        }
-        _ => (String::new(), value),
-    };
-    let named = if scheme.is_empty() { name } else { "token" };
-    if is_secret(named, secret) || holds_secret(secret) {
-        format!("{name}: {scheme}{}", reference("", name))
-    } else {
-        header.to_owned()
-    }
+    let name = name.trim();
+    format!("{name}: {}", hide("", name, value.trim(), name))
 }
 
 pub(super) fn hide_in_url(url: &str) -> String {
-    let url = hide_parts("", url);
-    // Hosted servers often put the key in the path.
-    let (path, query) = url.split_at(url.find('?').unwrap_or(url.len()));
-    let segments = path.split('/').enumerate().map(|(index, segment)| {
-        if index > 2 && looks_random(segment) {
-            format!("${{URL_SECRET_{}}}", index - 2)
-        } else {
-            segment.into()
-        }
-    });
-    segments.collect::<Vec<_>>().join("/") + query
+    hide("", "", url, "url_secret")
 }
 
 pub(super) fn hide_in_command(words: &[String]) -> Vec<String> {
-    let hide = |(index, word): (usize, &String)| {
-        let flag = index
-            .checked_sub(1)
-            .map(|previous| words[previous].as_str())
-            .filter(|flag| flag.starts_with('-') && !flag.contains('=') && !word.starts_with('-'));
-        let is_name = |name: &str| !name.contains(|c: char| c.is_whitespace() || "/?:".contains(c));
-        match (flag, word.split_once('=')) {
-            (Some(flag), _) if is_secret(flag, word) => reference(COMMAND_PREFIX, flag),
-            (_, Some((name, value))) if is_name(name) && is_secret(name, value) => {
-                format!("{name}={}", reference(COMMAND_PREFIX, name))
-            }
-            _ if looks_random(word) || holds_header(word) => {
-                reference(COMMAND_PREFIX, &format!("argument_{index}"))
-            }
-            _ => hide_parts(COMMAND_PREFIX, word),
+    let named = words.iter().zip(named_arguments(words)).enumerate();
+    named
+        .map(|(index, (word, (name, value)))| {
+            let lead = &word[..word.len() - value.len()];
+            lead.to_owned() + &hide(COMMAND_PREFIX, name, value, &format!("argument_{index}"))
+        })
+        .collect()
+}
+
+/// A credential with no name of its own is called `unnamed`. One that is only a `${NAME}` stays.
+fn hide(prefix: &str, name: &str, value: &str, unnamed: &str) -> String {
+    let (mut hidden, mut copied, mut names) = (String::new(), 0, Vec::new());
+    for found in credentials_in(name, value) {
+        if found.range.start < copied || literal_part(&value[found.range.clone()]).trim().is_empty()
+        {
+            continue;
         }
-    };
-    words.iter().enumerate().map(hide).collect()
-}
-
-/// The password and the secret parameters of a URL or a connection string.
-fn hide_parts(prefix: &str, text: &str) -> String {
-    let text =
-        URL_PASSWORD.replace_all(text, |found: &Captures| match is_secret("password", &found[2]) {
-            true => format!("{}{}@", &found[1], reference(prefix, "password")),
-            false => found[0].to_owned(),
-        });
-    let text =
-        PARAMETER.replace_all(&text, |found: &Captures| match is_secret(&found[2], &found[3]) {
-            true => format!("{}{}={}", &found[1], &found[2], reference(prefix, &found[2])),
-            false => found[0].to_owned(),
-        });
-    text.into_owned()
-}
-
-fn is_secret(name: &str, value: &str) -> bool {
-    let literal = literal_part(value);
-    let named = SECRET_NAME.is_match(name) && !HARMLESS_NAME.is_match(name);
-    let plain = ["", "true", "false", "0", "1", "none"].contains(&&*literal.trim().to_lowercase());
-    named && !plain || looks_random(&literal)
-}
-
-fn holds_secret(value: &str) -> bool {
-    hide_in_url(value) != value && value.contains("://")
-        || hide_parts("", value) != value
-        || holds_header(value)
-}
-
-/// `Authorization: Bearer …`, alone or inside JSON, as proxies take it.
-fn holds_header(text: &str) -> bool {
-    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?i)(authorization|api[-_]?key|token|secret|password)"?: *"?(bearer +)?([^ "]+)"#,
-        )
-    });
-    HEADER.captures_iter(text).any(|found| !literal_part(&found[3]).is_empty())
-}
-
-/// Whether the text is one long run of letters and digits that no one would have typed.
-fn looks_random(text: &str) -> bool {
-    let token = |c: char| c.is_ascii_alphanumeric() || "-_.+=".contains(c);
-    let mixed = |part: &str| {
-        part.len() >= 12
-            && part.contains(|c: char| c.is_ascii_digit())
-            && part.contains(char::is_alphabetic)
-    };
-    text.len() >= 24 && text.chars().all(token) && text.split(['-', '_', '.']).any(mixed)
+        let name = if found.name.is_empty() { unnamed } else { found.name };
+        names.push(name);
+        let name = match names.iter().filter(|used| **used == name).count() {
+            1 => name.to_owned(),
+            nth => format!("{name}_{nth}"),
+        };
+        hidden.extend([&value[copied..found.range.start], &reference(prefix, &name)]);
+        copied = found.range.end;
+    }
+    hidden + &value[copied..]
 }
 
 fn reference(prefix: &str, name: &str) -> String {
@@ -179,6 +94,7 @@ mod tests {
             "Authorization: Bearer ${AUTHORIZATION}"
         );
         assert_eq!(hide_in_header("X-Api-Key:abc"), "X-Api-Key: ${X_API_KEY}");
+        assert_eq!(hide_in_header("Cookie: a=abc; session=def"), "Cookie: ${COOKIE}");
         for kept in ["Authorization: Bearer ${T}", "X-Tenant: blue"] {
             assert_eq!(hide_in_header(kept), kept);
         }
@@ -188,7 +104,7 @@ mod tests {
     fn urls_lose_passwords_keys_and_secret_segments() {
         assert_eq!(
             hide_in_url("https://me:pw@h.invalid/s/0a1b2c3d4e5f6a7b8c9d0e1f/mcp?x=1&apiKey=abc"),
-            "https://me:${PASSWORD}@h.invalid/s/${URL_SECRET_2}/mcp?x=1&apiKey=${APIKEY}"
+            "https://me:${PASSWORD}@h.invalid/s/${URL_SECRET}/mcp?x=1&apiKey=${APIKEY}"
         );
     }
 
