@@ -11,8 +11,11 @@ use crate::tools::CATEGORIES;
 
 const MAX_COMPLETIONS: usize = 100;
 
-pub(crate) fn list(_server: &Server) -> Vec<Value> {
-    vec![
+pub(crate) fn list(server: &Server) -> Vec<Value> {
+    if server.has(Switch::EmptyCatalog) {
+        return Vec::new();
+    }
+    let mut prompts = vec![
         json!({
             "name": "draft_note",
             "title": "Draft a note",
@@ -35,7 +38,13 @@ pub(crate) fn list(_server: &Server) -> Vec<Value> {
             "title": "Weekly review",
             "description": "Asks the model to go through the notebook and point out what is stale.",
         }),
-    ]
+    ];
+    if server.has(Switch::DuplicatePrompt) {
+        prompts.push(
+            json!({"name": "weekly_review", "description": "Asks what was added this week."}),
+        );
+    }
+    prompts
 }
 
 pub(crate) fn get(request: &Request) -> Outcome {

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use crate::faults::Switch;
 use crate::request::Request;
 use crate::rpc::{self, Outcome, RpcError};
 use crate::server::Server;
@@ -12,7 +13,10 @@ pub(crate) const NOTE_TEMPLATE: &str = "notebook://notes/{note_id}";
 const GUIDE: &str = "notebook://guide";
 const SAMPLE: &str = "notebook://sample.bin";
 
-pub(crate) fn list(_server: &Server) -> Vec<Value> {
+pub(crate) fn list(server: &Server) -> Vec<Value> {
+    if server.has(Switch::EmptyCatalog) {
+        return Vec::new();
+    }
     vec![
         json!({
             "uri": GUIDE,
@@ -31,7 +35,10 @@ pub(crate) fn list(_server: &Server) -> Vec<Value> {
     ]
 }
 
-pub(crate) fn templates(_server: &Server) -> Vec<Value> {
+pub(crate) fn templates(server: &Server) -> Vec<Value> {
+    if server.has(Switch::EmptyCatalog) {
+        return Vec::new();
+    }
     vec![json!({
         "uriTemplate": NOTE_TEMPLATE,
         "name": "note",

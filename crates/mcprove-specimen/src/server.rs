@@ -79,7 +79,8 @@ impl Server {
     }
 
     pub(crate) fn info(&self) -> Value {
-        json!({"name": "mcprove-specimen", "version": env!("CARGO_PKG_VERSION")})
+        let version = if self.has(Switch::NoVersion) { "" } else { env!("CARGO_PKG_VERSION") };
+        json!({"name": "mcprove-specimen", "version": version})
     }
 
     pub(crate) fn instructions(&self) -> String {

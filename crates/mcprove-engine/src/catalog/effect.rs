@@ -35,7 +35,7 @@ impl Tool {
                     && verb.force != Force::NounFirst
                     || among(&word, "insert publish kill terminate cancel pay buy sell")
             });
-            return if changes { Effect::Unknown } else { Effect::Reads };
+            return if changes || self.saves_file() { Effect::Unknown } else { Effect::Reads };
         }
         let opens_with_write = opening_verb(self.description())
             .is_some_and(|(_, verb)| verb.writes() && verb.action != Action::Run);
@@ -44,6 +44,10 @@ impl Tool {
         }
         let plainly_reads = name.verb().is_some_and(Verb::reads)
             && !name.has_word(QUERY_LANGUAGES)
+            && !name.has_second_step()
+            && opening_verb(self.description())
+                .is_none_or(|(_, verb)| verb.force != Force::NounFirst)
+            && !self.saves_file()
             && !self.description().trim().is_empty()
             && is_english(self.description())
             && !mentions_change(self.description())
@@ -87,6 +91,27 @@ impl Tool {
             || described.action == Action::Create
                 && name.has_word("chart diagram graph plot summary report url link preview plan");
         (agree && !only_returns).then(|| named.to_owned())
+    }
+
+    /// Whether the tool can leave a file behind, which authors do not count when they mark it read-only.
+    fn saves_file(&self) -> bool {
+        let says = |text: &str, lists: &[&str]| {
+            let said = words(text);
+            lists.iter().all(|list| said.iter().any(|word| among(word, list)))
+        };
+        let is_destination = |(name, schema): (&str, &Value)| {
+            let purpose = schema["description"].as_str().unwrap_or("");
+            // An optional destination can be left out, unless it has a default.
+            says(name, &["path file filename dir directory folder"])
+                && says(purpose, &["save saving write"])
+                && (self.required().any(|required| required == name)
+                    || schema["default"].is_string()
+                    || says(purpose, &["defaults"])
+                    || says(purpose, &["if", "not omitted", "saved written"]))
+        };
+        let stores = ["save saves saved write writes download downloads", "disk locally"];
+        self.parameters().any(is_destination)
+            || sentences(self.description()).into_iter().any(|sentence| says(sentence, &stores))
     }
 
     /// Whether an argument can make the tool do more than read: a program, a verb or a file to write.
@@ -283,6 +308,33 @@ mod tests {
         assert_eq!(taking("query", "Returns rows.", json!({"query": {}})), Effect::Unknown);
         let plain = json!({"query": {}, "country_code": {}, "action": {"enum": ["get", "list"]}});
         assert_eq!(taking("search_rows", "Returns rows.", plain), Effect::Reads);
+    }
+
+    #[test]
+    fn saving_a_file_is_not_reading_whatever_the_mark() {
+        let saving = tool("get_photo", "Gets a photo. It is saved to disk.", Some(true));
+        assert_eq!(saving.effect(), Effect::Unknown);
+        for (purpose, effect) in [
+            ("Where to save it. Defaults to a.png", Effect::Unknown),
+            ("Where to save it. If omitted, it is saved as a.png", Effect::Unknown),
+            ("Where to save it, if at all", Effect::Reads),
+            ("What to read. Defaults to a.png", Effect::Reads),
+        ] {
+            let mut marked = tool("snapshot", "Shows the page.", Some(true));
+            marked.0["inputSchema"] = json!({"properties": {"filePath": {"description": purpose}}});
+            assert_eq!(marked.effect(), effect);
+        }
+    }
+
+    #[test]
+    fn a_step_that_is_not_known_to_read_is_doubt() {
+        for name in ["digest_and_search", "fetch_then_chart"] {
+            assert_eq!(tool(name, "Returns notes.", None).effect(), Effect::Unknown, "{name}");
+        }
+        assert_eq!(tool("cache_query", "Builds a cache.", None).effect(), Effect::Unknown);
+        for name in ["search_and_read", "get_terms_and_conditions"] {
+            assert_eq!(tool(name, "Returns notes.", None).effect(), Effect::Reads, "{name}");
+        }
     }
 
     #[test]

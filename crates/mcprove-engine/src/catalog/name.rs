@@ -47,7 +47,7 @@ impl Name {
         let follows_reader = before.iter().flatten().any(|verb| verb.reads());
         match verb.force {
             // `get_create_options` gets options.
-            Force::Writer => !(among(previous, "get describe") && !after.is_empty()),
+            Force::Writer => !among(previous, "get describe") || after.is_empty(),
             // `list_update` updates a list.
             Force::VerbFirst if follows_reader => {
                 !before.iter().flatten().any(is_getter)
@@ -79,6 +79,13 @@ impl Name {
 
     pub(super) fn verb_word(&self) -> Option<&str> {
         Some(&self.words[self.main?])
+    }
+
+    /// Whether a reading verb is joined to a word that is not one: `digest_and_search`.
+    pub(super) fn has_second_step(&self) -> bool {
+        let reads = |at: usize| self.verbs[at].is_some_and(Verb::reads);
+        (2..self.words.len())
+            .any(|at| among(&self.words[at - 1], "and then") && reads(at - 2) != reads(at))
     }
 
     pub(super) fn has_word(&self, list: &str) -> bool {

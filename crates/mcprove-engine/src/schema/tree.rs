@@ -2,6 +2,9 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+/// Of a name in a path, which is written again for each finding below it.
+const MAX_NAME_CHARS: usize = 160;
+
 /// Every subschema of a schema, in document order. References are not followed.
 ///
 /// Only keywords that hold schemas are entered, so a property named `$ref`, or an object under
@@ -168,7 +171,7 @@ impl<'a> Node<'_, 'a> {
             let Entry { keyword, key, .. } = step.entry();
             let _ = match key {
                 Key::None => write!(path, ".{keyword}"),
-                Key::Name(name) => write!(path, ".{keyword}.{name}"),
+                Key::Name(name) => write!(path, ".{keyword}.{name:.MAX_NAME_CHARS$}"),
                 Key::Index(index) => write!(path, ".{keyword}[{index}]"),
             };
         }

@@ -28,6 +28,7 @@ pub(crate) fn catalog(options: &Options, has_upstream: bool) -> Vec<Tool> {
             rpc::remove(&mut tool.listed, "annotations");
         }
     }
+    super::flawed::apply(options, &mut tools);
     tools
 }
 

@@ -4,6 +4,7 @@ mod catalog;
 mod client;
 mod definition;
 mod failure;
+mod flawed;
 mod jobs;
 mod notes;
 mod overlap;

@@ -41,6 +41,10 @@ impl Installed {
         let owns =
             |info: &&PathBuf| read(&info.join(file)).is_some_and(|text| text.lines().any(&matches));
         agreed(self.0.iter().filter(owns).filter_map(|info| {
+            // The metadata of an editable install dates from the day of installing.
+            if let Some(project) = editable_project(info) {
+                return of_project(&project, self).map(|(package, _)| package);
+            }
             let (name, version) = name_and_version(info)?;
             let source = info.join("METADATA").display().to_string();
             Some(Package { name, version, source, sdks: self.sdks() })
@@ -95,19 +99,33 @@ pub(super) fn of_interpreter(command: &Command) -> Option<Package> {
 fn of_source(file: &Path, installed: &Installed) -> Option<Package> {
     let mut folders = file.ancestors().skip(1).take_while(|up| !up.ends_with("site-packages"));
     let folder = folders.find(|folder| folder.join("pyproject.toml").is_file())?;
+    let (package, is_server) = of_project(folder, installed)?;
+    (is_server && is_product_of(folder, file)).then_some(package)
+}
+
+/// The package of a `pyproject.toml`, and whether it has to do with MCP.
+fn of_project(folder: &Path, installed: &Installed) -> Option<(Package, bool)> {
     let source = folder.join("pyproject.toml");
     let manifest = read_toml(&source)?;
     let project = [&manifest["project"], &manifest["tool"]["poetry"]]
         .into_iter()
         .find(|table| table["version"].is_string())?;
-    let name = project["name"].as_str()?;
-    let is_server = speaks_of_mcp(name) || speaks_of_mcp(&project["dependencies"].to_string());
-    (is_server && is_product_of(folder, file)).then(|| Package {
-        name: name.into(),
-        version: project["version"].as_str().unwrap_or("").into(),
+    let package = Package {
+        name: project["name"].as_str()?.into(),
+        version: project["version"].as_str()?.into(),
         source: source.display().to_string(),
         sdks: installed.sdks(),
-    })
+    };
+    let is_server =
+        speaks_of_mcp(&package.name) || speaks_of_mcp(&project["dependencies"].to_string());
+    Some((package, is_server))
+}
+
+fn editable_project(info: &Path) -> Option<PathBuf> {
+    let origin: serde_json::Value =
+        serde_json::from_str(&read(&info.join("direct_url.json"))?).ok()?;
+    let url = origin["url"].as_str().filter(|_| origin["dir_info"]["editable"] == true)?;
+    url::Url::parse(url).ok()?.to_file_path().ok()
 }
 
 /// `uv run`, `uv tool run` and `uvx`, outside the sandbox.

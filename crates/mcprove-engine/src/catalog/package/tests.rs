@@ -115,6 +115,11 @@ fn python_commands_lead_to_their_distribution_or_project() {
         assert_eq!(disk.find(line), "diary 0.3, mcp 1.9", "{line}");
     }
     assert_eq!(disk.find(".venv/bin/python -m absent"), "");
+    let url = url::Url::from_file_path(disk.0.path()).unwrap();
+    let origin = serde_json::json!({"url": url.as_str(), "dir_info": {"editable": true}});
+    let info = ".venv/lib/python3.13/site-packages/notes-1.0.dist-info";
+    disk.write(&format!("{info}/direct_url.json"), &origin.to_string());
+    assert_eq!(disk.find(".venv/bin/notes"), "diary 0.3, mcp 1.9");
 }
 
 #[test]

@@ -76,9 +76,7 @@ pub(super) static THIN: Rule = Rule {
 };
 
 /// The cause and the message, if a description that is there says too little.
-pub(super) fn thinness(tool: &Tool, settings: &Settings) -> Option<(&'static str, String)> {
-    const PLACEHOLDERS: &str = "todo tbd fixme description no none null undefined available here n \
-        placeholder mcp";
+fn thinness(tool: &Tool, settings: &Settings) -> Option<(&'static str, String)> {
     let description = Some(tool.description().trim()).filter(|text| !text.is_empty())?;
     let length = description.chars().take(100_000).count();
     if let Some(least) = settings.contract.min_description_length {
@@ -88,17 +86,25 @@ pub(super) fn thinness(tool: &Tool, settings: &Settings) -> Option<(&'static str
     if length > 200 {
         return None;
     }
-    let mut said = words(description);
-    said.retain(|word| !is_filler(word));
-    if said.iter().all(|word| among(word, PLACEHOLDERS)) {
+    if is_placeholder(description) {
         return Some(("placeholder", "a description is only a placeholder".into()));
     }
     let named: HashSet<_> = words(tool.name()).iter().map(|word| plain_stem(word)).collect();
     let is_idle = |stem: &str| among(stem, "get run do perform");
-    said.iter()
+    words(description)
+        .iter()
+        .filter(|word| !is_filler(word))
         .map(|word| plain_stem(word))
         .all(|stem| named.contains(&stem) || is_idle(&stem))
         .then(|| ("restated", "a description only restates the tool's name".into()))
+}
+
+/// Whether a text is blank, or such as "TODO" and "No description".
+pub(super) fn is_placeholder(description: &str) -> bool {
+    const PLACEHOLDERS: &str = "todo tbd fixme description no none null undefined available here n \
+        placeholder mcp";
+    description.len() < 100
+        && words(description).iter().all(|word| is_filler(word) || among(word, PLACEHOLDERS))
 }
 
 /// The tools whose descriptions are worth advising on: the others have a finding already.

@@ -81,7 +81,8 @@ fn explains_itself(tool: &Tool, name: &str, schema: &Value) -> bool {
         title description content text message body comment note query keyword prompt question \
         limit offset page cursor token count email username password owner repo repository branch \
         source destination label tag assignee city country latitude longitude lat lon width height \
-        second ms minute hour day year byte subject summary reason host port domain sql";
+        second ms minute hour day year byte subject summary reason host port domain sql \
+        q sha index idx pid author timezone namespace selector command symbol ticker color";
     let parts: Vec<_> = words(name).iter().map(|word| singular(word)).collect();
     let root = tool.input_schema();
     let leaves_no_choice = |form: &&Value| {

@@ -134,7 +134,11 @@ impl<'a> Signature<'a> {
         let description = self.tool.description();
         let is_heading = |line: &str| {
             let title = line.trim_matches(|c: char| !c.is_alphabetic());
-            title.len() < 12 && among(&title.to_lowercase(), "args arguments parameters params")
+            title.len() < 24 && {
+                let mut title = words(title);
+                title.retain(|word| !among(word, "required optional input explained"));
+                title.len() == 1 && among(&title[0], "args arguments parameters params")
+            }
         };
         let lines = description.lines().skip_while(|line| !is_heading(line)).skip(1);
         let mut lines = lines.skip_while(|line| line.trim().is_empty()).peekable();

@@ -125,11 +125,15 @@ impl<'a> Index<'a> {
                         "a tool is named without the prefix under which it is listed",
                     )
                     .fix("Write each tool's name in full, as `tools/list` returns it.")
+            } else if listed_as.is_some() {
+                findings
+                    .report("respelt", "a tool is named in another spelling than it is listed in")
+                    .fix("Write each tool's name exactly as `tools/list` returns it.")
             } else {
                 let message =
                     format!("the model is sent to `{shown}`, which is not a tool of this server");
                 let finding = findings.report(&format!("absent {name}"), message);
-                if let Some(meant) = listed_as.or_else(|| self.nearest(name)) {
+                if let Some(meant) = self.nearest(name) {
                     finding.fix(format!(
                         "Name a listed tool (the nearest is `{}`), or drop the sentence.",
                         excerpt(meant)
@@ -166,9 +170,11 @@ impl<'a> Index<'a> {
                     && word.previous().is_some_and(|joint| joint.is("or and then"))
                     || found.last().is_some_and(|(_, at)| *at == partner.at())
             });
-            let is_negated =
-                lead.and_then(Mention::previous).is_some_and(|before| before.is("not never t"));
-            let is_named_tool = word.is_followed_by("tool") && lead.is_some();
+            let is_negated = lead
+                .and_then(Mention::previous)
+                .is_some_and(|before| before.is("not never t default defaults"));
+            let is_named_tool = word.is_followed_by("tool")
+                && lead.is_some_and(|lead| !lead.is("of than default standard own your"));
             let is_called = lead.is_some_and(|lead| lead.is(CALLING));
             let is_pointed_at = continues || lead.is_some_and(|lead| lead.is(POINTING));
             let parts = words(word.text());
@@ -291,6 +297,8 @@ mod tests {
             "Replaces the get_roles tool.",
             "Call read_file if it is available.",
             "Do not call delete_team.",
+            "Prefer it to the default run_command tool.",
+            "The end defaults to get_team_date.",
             "Use list_team_* for the rest.",
             "Use read-only roles.",
             "Like this:\n```\ncall get_roles()\n```",

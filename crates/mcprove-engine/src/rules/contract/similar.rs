@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::descriptions::thinness;
+use super::descriptions::is_placeholder;
+use crate::catalog::is_verb;
 use crate::finding::Findings;
-use crate::prose::{among, plain_stem, tokens};
+use crate::prose::{among, is_filler, plain_stem, tokens, words};
 use crate::rule::{Judge, Judged};
 use crate::{Catalog, Rule, Settings, Severity, Tool};
 
+/// Tools whose names mean the same are compared in pairs, so their number is bounded.
+const MAX_NAMESAKES: usize = 8;
 /// Words whose presence tells no two tools apart.
 const IDLE: &str =
     "a an the this tool given specified provided some please simply just quickly easily";
@@ -18,35 +21,74 @@ pub(super) static RULE: Rule = Rule {
     summary: "Two tools' descriptions do not say how they differ",
     why: "A model picks between them by chance. Descriptions count as the same only if they differ \
         in nothing but articles, word forms and synonyms such as get and fetch: one differing noun \
-        is enough to tell them apart.",
+        is enough to tell them apart. Where the names mean the same too, word order and one added \
+        word are not.",
     fix: "Say in each description when to choose this tool over the other, or merge them.",
     requirements: &[],
     judge: Judge::Catalog(judge),
 };
 
-fn judge(catalog: &Catalog, settings: &Settings, findings: &mut Findings) -> Judged {
+fn judge(catalog: &Catalog, _: &Settings, findings: &mut Findings) -> Judged {
     catalog.require_tools()?;
-    let mut by_gist = BTreeMap::<_, Vec<&Tool>>::new();
-    for tool in catalog.model_tools().filter(|tool| thinness(tool, settings).is_none()) {
+    let (mut by_gist, mut by_name) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    for tool in catalog.model_tools().filter(|tool| !is_placeholder(tool.description())) {
         by_gist.entry(gist(tool.description())).or_default().push(tool);
     }
-    for (_, group) in
-        by_gist.into_iter().filter(|(gist, group)| group.len() > 1 && !gist.is_empty())
-    {
-        let names: BTreeSet<_> = group.iter().map(|tool| tool.name()).collect();
-        // A text that they share can still say what each is for.
-        let said: BTreeSet<_> = tokens(group[0].description()).map(|token| token.text).collect();
-        if names.len() == 1 || names.is_subset(&said) {
-            continue;
-        }
-        let cause = Vec::from_iter(names.iter().copied()).join(" ");
-        let finding = findings
-            .report(&cause, format!("the descriptions of {} tools say the same", names.len()));
-        for tool in group {
-            finding.tool(tool.name()).evidence(tool.cite("description", ""));
+    for group in by_gist.values() {
+        report(group, "say the same", findings);
+        by_name.entry(meaning(group[0].name())).or_default().push(group[0]);
+    }
+    for namesakes in by_name.values().filter(|tools| (2..=MAX_NAMESAKES).contains(&tools.len())) {
+        let contents: Vec<_> = namesakes.iter().map(|tool| content(tool.description())).collect();
+        for (later, one) in contents.iter().enumerate() {
+            for (earlier, other) in contents[..later].iter().enumerate() {
+                let shared = one.intersection(other).count();
+                let (least, most) = (one.len().min(other.len()), one.len().max(other.len()));
+                if shared == least
+                    && most <= least + 1
+                    && one.iter().chain(other).all(|word| word != "deprecat")
+                {
+                    report(
+                        &[namesakes[earlier], namesakes[later]],
+                        "hardly differ, and nor do their names",
+                        findings,
+                    );
+                }
+            }
         }
     }
     Ok(())
+}
+
+fn report(group: &[&Tool], likeness: &str, findings: &mut Findings) {
+    let names: BTreeSet<_> = group.iter().map(|tool| tool.name()).collect();
+    // A text that they share can still say what each is for.
+    if names.len() == 1
+        || names.is_subset(&tokens(group[0].description()).map(|token| token.text).collect())
+    {
+        return;
+    }
+    let cause = Vec::from_iter(names.iter().copied()).join(" ");
+    let finding =
+        findings.report(&cause, format!("the descriptions of {} tools {likeness}", names.len()));
+    for tool in group {
+        finding.tool(tool.name()).evidence(tool.cite("description", ""));
+    }
+}
+
+/// What `search_docs`, `findDocs` and `search_docs_v2` share.
+fn meaning(name: &str) -> Vec<String> {
+    let mut parts = words(name);
+    parts.pop_if(|last| among(last, "2 3 v1 v2 v3 new alt"));
+    if let Some(verb) = parts.first_mut().filter(|first| is_verb(first)) {
+        *verb = plain_stem(verb);
+    }
+    parts
+}
+
+fn content(description: &str) -> BTreeSet<String> {
+    let said = words(description).into_iter().filter(|word| !is_filler(word) && !among(word, IDLE));
+    said.map(|word| plain_stem(&word)).collect()
 }
 
 /// Order, prepositions and symbols stay: they tell `a to b` from `b to a`, and `+` from `-`.
@@ -93,6 +135,23 @@ mod tests {
             ("", ""),
         ] {
             assert!(judge(&RULE, &pair(first, second)).is_empty(), "{first}");
+        }
+    }
+
+    #[test]
+    fn names_that_mean_the_same_need_a_clear_difference() {
+        for (name, description, fires) in [
+            ("findNotes", "Finds the matching notes by word.", true),
+            ("search_notes_v2", "By a word, searches notes.", true),
+            ("find_notes", "Finds notes by date.", false),
+            ("find_notes", "Deprecated. Finds notes by word.", false),
+            ("search_old_notes", "Searches old notes by word.", false),
+        ] {
+            let tools = [
+                tool("search_notes", "Searches notes by word.", json!({})),
+                tool(name, description, json!({})),
+            ];
+            assert_eq!(judge(&RULE, &catalog(tools)).len(), usize::from(fires), "{description}");
         }
     }
 

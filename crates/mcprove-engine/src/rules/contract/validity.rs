@@ -91,7 +91,10 @@ fn judge_keywords(schema: ToolSchema, findings: &mut Findings) {
         let (message, note) = match keyword.as_str() {
             "" => ("a value stands where a schema belongs".to_owned(), ""),
             "type" => ("a schema has an invalid `type`".to_owned(), ""),
-            _ => (format!("a schema has an invalid `{}`", excerpt(keyword)), reason.as_str()),
+            _ => (
+                format!("a schema has an invalid `{}`", excerpt(keyword)),
+                reason.split_once(": ").map_or("", |(_, why)| why),
+            ),
         };
         report(
             &format!("keyword {keyword}"),
