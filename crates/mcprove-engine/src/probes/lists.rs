@@ -36,7 +36,8 @@ pub(crate) async fn catalog(line: &mut Line<'_>) -> Catalog {
         &opening["serverInfo"]
     };
     let mut catalog = Catalog {
-        server_info: Some(server_info.clone()),
+        // Where discovery failed, what the server says of itself is unknown rather than missing.
+        server_info: Some(server_info.clone()).filter(|_| !opening.is_null()),
         instructions: opening["instructions"].as_str().map(str::to_owned),
         capabilities: opening["capabilities"].clone(),
         revision: Some(line.revision),

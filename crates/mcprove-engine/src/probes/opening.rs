@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use mcprove_wire::{
-    Connection, Endpoint, Exchange, OpenError, Outgoing, Revision, Transport, Variant,
+    Connection, Endpoint, Exchange, HttpExchange, OpenError, Outgoing, Revision, Transport, Variant,
 };
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
@@ -266,11 +266,20 @@ async fn open_either_transport(lab: &Lab<'_>, revision: Revision) -> Result<Sess
     match timeout(lab.brief() * 2, open(lab, revision, &Variant::default())).await {
         Ok(Ok(session)) => Ok(session),
         Ok(Err(refusal @ Refusal::Exchange(_, Some(_)))) => Err(refusal),
-        _ => {
+        other => {
             lab.record(|seen| seen.transport = Transport::Http);
-            attempt
+            match other {
+                Ok(Err(get)) if get.exchange().is_some_and(says_more_than_post) => Err(get),
+                _ => attempt,
+            }
         }
     }
+}
+
+/// Whether a GET shows why the POST was refused: the URL is a web page, or a guarded stream.
+fn says_more_than_post(get: &Exchange) -> bool {
+    let is_page = |http: &HttpExchange| http.is_success() && http.media_type() == "text/html";
+    get.status() == Some(401) || get.http.as_ref().is_some_and(is_page)
 }
 
 /// The last resort, for a server with no handshake and a broken `server/discover`.

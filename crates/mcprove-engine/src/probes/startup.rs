@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use mcprove_wire::{Connection, Exchange, Exit, HttpExchange, Outcome};
+use mcprove_wire::{Connection, Endpoint, Exchange, Exit, HttpExchange, Outcome};
 
 use super::lab::Lab;
 use super::opening::{Failure, Refusal};
-use crate::Note;
 use crate::observations::BootFailure;
 use crate::symptoms::{self, last_lines, pattern};
+use crate::{Note, Revisions};
 
 pub(super) fn diagnose(lab: &Lab<'_>, refusal: Refusal) -> Failure {
     let (exchange, connection) = match refusal {
@@ -20,7 +20,7 @@ pub(super) fn diagnose(lab: &Lab<'_>, refusal: Refusal) -> Failure {
         (Some(_), Some(connection)) if exchange.reply().is_none() => {
             diagnose_process(lab, exchange, &connection)
         }
-        _ => Failure::Unreachable(diagnose_answer(&exchange)),
+        _ => Failure::Unreachable(diagnose_answer(lab, &exchange)),
     }
 }
 
@@ -140,9 +140,22 @@ pub(super) async fn turns_out_to_serve_http(lab: &Lab<'_>, connection: &Connecti
     }
 }
 
-fn diagnose_answer(exchange: &Exchange) -> Note {
+fn diagnose_answer(lab: &Lab<'_>, exchange: &Exchange) -> Note {
     match (&exchange.outcome, &exchange.http) {
-        (_, Some(http)) if exchange.gated() => diagnose_gate(http),
+        (_, Some(http)) if exchange.gated() => diagnose_gate(lab, http),
+        (Outcome::Reply(_) | Outcome::NoReply, _)
+            if let Revisions::Only(revision) = lab.options.revisions
+                && exchange.status() < Some(500) =>
+        {
+            Note::new(
+                format!(
+                    "the server does not open in {revision}: `{}` got {}",
+                    exchange.method(),
+                    exchange.summary()
+                ),
+                "leave out --revision to use what the server offers",
+            )
+        }
         (Outcome::Reply(_), _) => Note::new(
             format!(
                 "the server refused to open a session: `{}` got {}",
@@ -163,11 +176,17 @@ fn diagnose_answer(exchange: &Exchange) -> Note {
     }
 }
 
-fn diagnose_gate(http: &HttpExchange) -> Note {
+fn diagnose_gate(lab: &Lab<'_>, http: &HttpExchange) -> Note {
+    let has_headers =
+        matches!(lab.connector.endpoint(), Endpoint::Http(http) if !http.headers.is_empty());
     let note = match http.status {
         429 => Note::new("the server is limiting requests (HTTP 429)", "try again later"),
+        status if has_headers => Note::new(
+            format!("the server refused the credentials that were given (HTTP {status})"),
+            "check the header's name and scheme, and whether the token has expired",
+        ),
         status => Note::new(
-            format!("the server needs valid credentials (HTTP {status})"),
+            format!("the server needs credentials (HTTP {status})"),
             "pass them with --header 'Authorization: Bearer ${TOKEN}'",
         ),
     };

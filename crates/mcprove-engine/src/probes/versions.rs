@@ -1,6 +1,6 @@
 //! Probes of version negotiation.
 
-use mcprove_wire::{Outgoing, Revision, Variant};
+use mcprove_wire::{Connection, Outgoing, Revision, Variant};
 use serde_json::{Value, json};
 
 use super::lab::Lab;
@@ -11,15 +11,31 @@ use crate::observations::{Label, Probe};
 
 pub(crate) const UNKNOWN_HANDSHAKE: Label = "`initialize` with a revision that does not exist";
 pub(crate) const UNKNOWN_VERSION: Label = "a request in a revision that does not exist";
+pub(crate) const UNKNOWN_VERSION_FIRST: Label = "a first request in a revision that does not exist";
 pub(crate) const OTHER_HANDSHAKE: Label = "`initialize` in an older revision";
 pub(crate) const NO_SUCH_REVISION: &str = "1999-01-01";
 
 pub(super) async fn state_unknown(line: &mut Line<'_>) {
+    line.send(UNKNOWN_VERSION, in_unknown_revision).await;
+}
+
+fn in_unknown_revision(connection: &Connection) -> Outgoing {
     let params = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": NO_SUCH_REVISION}});
-    line.send(UNKNOWN_VERSION, |connection| {
-        Outgoing::message(connection.compose("tools/list", params))
-    })
-    .await;
+    Outgoing::message(connection.compose_as(Some(Revision::CURRENT), "tools/list", params))
+}
+
+/// A process that served the unknown revision may check only its first request, as the TypeScript SDK does.
+async fn open_in_unknown(lab: &Lab<'_>) {
+    let served =
+        |probe: &Probe| probe.label == UNKNOWN_VERSION && probe.exchange.result().is_some();
+    if lab.launch().is_some()
+        && lab.record(|seen| seen.probes.iter().any(served))
+        && let Ok(connection) = lab.connect(&Variant::default()).await
+    {
+        let request = in_unknown_revision(&connection).timeout(lab.options.startup_timeout);
+        lab.keep(Probe::new(UNKNOWN_VERSION_FIRST, connection.send(request).await));
+        connection.close().await;
+    }
 }
 
 async fn handshake(lab: &Lab<'_>, label: Label, version: &str) -> Option<Session> {
@@ -35,6 +51,7 @@ async fn handshake(lab: &Lab<'_>, label: Label, version: &str) -> Option<Session
 
 /// Returns the session in the revision that the server offered instead, which can save a start.
 pub(super) async fn ask_for_unknown(lab: &Lab<'_>, first: Revision) -> Option<Session> {
+    open_in_unknown(lab).await;
     if first.is_modern() && matches!(lab.options.revisions, Revisions::Only(_)) {
         return None;
     }

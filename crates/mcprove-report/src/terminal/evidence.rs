@@ -19,7 +19,10 @@ pub(super) fn write(page: &mut Page, evidence: &Evidence, accent: anstyle::Style
             note
         }
         Evidence::Exchange { request, response, failure, http, note, .. } => {
-            page.quote("> ", (PLAIN, &sent(request, http.as_ref())), limit);
+            let sent = sent(request, http.as_ref());
+            if !sent.is_empty() {
+                page.quote("> ", (PLAIN, &sent), limit);
+            }
             let answer = received(response.as_ref(), failure.as_deref(), http.as_ref());
             page.quote("< ", (PLAIN, &squeezed(&answer)), limit);
             note
@@ -38,7 +41,10 @@ pub(super) fn write(page: &mut Page, evidence: &Evidence, accent: anstyle::Style
 /// Both ends of a long log: some runtimes print the cause of a crash first, and some last.
 pub(super) fn log(page: &mut Page, label: &str, text: &str) {
     let text = without_colors(text);
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    let mut lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    if !page.verbose() {
+        lines.dedup();
+    }
     let limit = page.fold_at(LOG_LINES);
     let hidden = if lines.len() > limit.saturating_add(1) {
         limit / 2..lines.len() - limit / 2

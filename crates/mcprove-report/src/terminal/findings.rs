@@ -5,6 +5,7 @@ use super::page::{CYAN, DIM, PLAIN, Page, severity_style};
 use super::words::{count, group, list};
 
 const TOOLS_SHOWN: usize = 6;
+const FOLDED_LINES: usize = 3;
 const EVIDENCE_SHOWN: usize = 2;
 /// The later findings of a rule get one line each, up to `BRIEF_PER_RULE`.
 const FULL_PER_RULE: usize = 2;
@@ -92,5 +93,5 @@ fn write_folded(page: &mut Page, findings: &[&Finding]) {
         rules.join(", ")
     );
     page.gap();
-    page.wrapped(&[(CYAN, "info"), (PLAIN, ": ")], &[], (PLAIN, &text), 1);
+    page.wrapped(&[(CYAN, "info"), (PLAIN, ": ")], &[(PLAIN, "  ")], (PLAIN, &text), FOLDED_LINES);
 }

@@ -1,12 +1,15 @@
 //! Builds the HTTP client, and explains its errors.
 
 use std::error::Error;
+use std::time::Duration;
 
 use reqwest::redirect::Policy;
 
 use crate::HttpEndpoint;
 
 const MAX_REDIRECTS: usize = 5;
+/// Well below any server's keep-alive, so that no request is sent on a connection as it closes.
+const MAX_IDLE: Duration = Duration::from_secs(1);
 
 #[allow(
     deprecated,
@@ -29,6 +32,7 @@ pub(crate) fn build(endpoint: &HttpEndpoint) -> Result<reqwest::Client, String> 
     });
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("mcprove/", env!("CARGO_PKG_VERSION")))
+        .pool_idle_timeout(MAX_IDLE)
         .redirect(redirects);
     if endpoint.url.scheme() == "http" {
         // Loading the system's certificates takes longer than a whole check of a fast server.
@@ -52,6 +56,8 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
     let cause = chain.last().map_or("", |cause| cause.split(" (os error").next().unwrap_or(cause));
     if chain.iter().any(|link| link.starts_with("dns error")) {
         format!("the host name does not resolve ({cause})")
+    } else if cause.contains("InvalidContentType") {
+        "the port does not speak TLS, so the URL may need http://".into()
     } else {
         cause.to_owned()
     }

@@ -78,6 +78,10 @@ impl Link {
         if method == Method::POST {
             want("content-type", "application/json");
         }
+        // A server may drop the connection after an odd request, and the next one would be blamed.
+        if !overrides.is_empty() || method == Method::POST && message.is_null() {
+            want("connection", "close");
+        }
         if let Some(session) = &*lock(&self.session) {
             want(SESSION_HEADER, session);
         }
@@ -237,7 +241,9 @@ impl Link {
             http.body =
                 String::from_utf8_lossy(&body[..body.len().min(BODY_EXCERPT_BYTES)]).into_owned();
         }
-        if let Some(channel) = channel {
+        // The text of a refusal may quote our own message, which must not be taken for the server's.
+        if let Some(channel) = channel.filter(|_| reply.is_some() || response.status().is_success())
+        {
             self.receive(frame, channel);
         }
         reply.map_or(Outcome::NoReply, |reply| Outcome::Reply(Arc::new(reply)))

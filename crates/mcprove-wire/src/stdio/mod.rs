@@ -165,6 +165,8 @@ async fn read_messages(
 ) {
     let mut reader = BufReader::with_capacity(64 << 10, stdout);
     loop {
+        // A flood of short lines is read from the buffer, and would otherwise starve every deadline.
+        tokio::task::coop::consume_budget().await;
         let mut line = Vec::new();
         let read = (&mut reader).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await;
         if !matches!(read, Ok(1..)) {

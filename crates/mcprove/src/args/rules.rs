@@ -3,16 +3,17 @@ use mcprove_engine::Options;
 
 use super::Words;
 use super::values::{Calls, FailOn, spelling};
+use crate::config::{client_name, selector};
 
 /// Which rules run, and which findings fail the run.
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Rules")]
 pub(crate) struct SelectionArgs {
     /// Run only these families or rules (comma-separated)
-    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
     only: Vec<String>,
     /// Leave out these families or rules
-    #[arg(long, value_name = "RULES", value_delimiter = ',')]
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
     skip: Vec<String>,
     /// The mildest finding that fails the run [default: error]
     #[arg(long, value_name = "SEVERITY")]
@@ -22,7 +23,7 @@ pub(crate) struct SelectionArgs {
 impl SelectionArgs {
     pub(crate) fn apply(&self, options: &mut Options) {
         if !self.only.is_empty() {
-            options.only = trimmed(&self.only);
+            options.only.clone_from(&self.only);
             // What a flag asks for by name, the file cannot skip.
             let asked_for = |skipped: &str| {
                 options
@@ -33,16 +34,12 @@ impl SelectionArgs {
             options.skip.retain(|skipped| !asked_for(skipped));
         }
         if !self.skip.is_empty() {
-            options.skip = trimmed(&self.skip);
+            options.skip.clone_from(&self.skip);
         }
         if let Some(fail_on) = self.fail_on {
             options.fail_on = fail_on.severity();
         }
     }
-}
-
-fn trimmed(names: &[String]) -> Vec<String> {
-    names.iter().map(|name| name.trim().to_owned()).collect()
 }
 
 /// How hard the server is tested.
@@ -57,7 +54,7 @@ pub(crate) struct RuleArgs {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Make this client's portability limits errors
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = client_name)]
     client: Vec<String>,
     /// Which tools may be called [default: read-only, or all with --sandbox]
     #[arg(long, value_name = "MODE", help_heading = "Safety")]
@@ -81,7 +78,7 @@ impl RuleArgs {
         options.seed = self.seed.unwrap_or(options.seed);
         options.calls.mode = self.calls.map(Calls::mode).or(options.calls.mode);
         if !self.client.is_empty() {
-            options.settings.clients = trimmed(&self.client);
+            options.settings.clients.clone_from(&self.client);
         }
         if !self.allow_tool.is_empty() {
             options.calls.allow.clone_from(&self.allow_tool);

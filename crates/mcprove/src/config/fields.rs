@@ -48,9 +48,13 @@ impl TryFrom<String> for Selector {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let names = rules().flat_map(|rule| [rule.family(), rule.id]).collect();
-        known(name, "rule or family", names, "`mcprove rules` lists them").map(Self)
+        selector(&name).map(Self)
     }
+}
+
+pub(crate) fn selector(name: &str) -> Result<String, String> {
+    let names = rules().flat_map(|rule| [rule.family(), rule.id]).collect();
+    known(name.trim().into(), "rule or family", names, "`mcprove rules` lists them")
 }
 
 #[derive(Debug, Deserialize)]
@@ -61,10 +65,14 @@ impl TryFrom<String> for ClientName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let names: Vec<&str> = client_names().collect();
-        let all = format!("the known ones are {}", names.join(", "));
-        known(name, "client", names, &all).map(Self)
+        client_name(&name).map(Self)
     }
+}
+
+pub(crate) fn client_name(name: &str) -> Result<String, String> {
+    let names: Vec<&str> = client_names().collect();
+    let all = format!("the known ones are {}", names.join(", "));
+    known(name.trim().into(), "client", names, &all)
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

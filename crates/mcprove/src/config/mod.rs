@@ -8,8 +8,8 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub(crate) use fields::Server;
 use fields::{ClientName, Level, Pattern, RuleId, Selector, Values};
+pub(crate) use fields::{Server, client_name, selector};
 use mcprove_engine::{Error, Options, read_text_file};
 use serde::Deserialize;
 use toml::Spanned;

@@ -1,4 +1,12 @@
 //! The `mcprove` binary, run as a user runs it. One test binary, since each costs a link.
 
+mod bad_input;
+mod by_hand;
+mod config;
+mod credentials;
 mod faults;
+mod interop;
+mod output;
+#[cfg(target_os = "linux")]
+mod processes;
 mod support;

@@ -59,8 +59,13 @@ pub(super) static REQUIRED_METHOD: Rule = Rule {
         for probe in seen.probed(&[protocol::PING, opening::DISCOVER])? {
             if probe.exchange.result().is_none() && !probe.exchange.closed() {
                 let message = format!("{} gets {}", probe.label, probe.exchange.summary());
+                let fix = match probe.label {
+                    protocol::PING => "Answer `ping` with an empty result, `{}`.",
+                    _ => "Answer `server/discover` with the supported versions and capabilities.",
+                };
                 findings
                     .report(probe.label, message)
+                    .fix(fix)
                     .evidence(Evidence::exchange(&probe.exchange, ""));
             }
         }

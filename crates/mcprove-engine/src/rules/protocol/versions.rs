@@ -5,7 +5,7 @@ use mcprove_wire::{Revision, Transport};
 use crate::finding::Findings;
 use crate::observations::{Observations, Probe};
 use crate::probes::versions::{
-    NO_SUCH_REVISION, OTHER_HANDSHAKE, UNKNOWN_HANDSHAKE, UNKNOWN_VERSION,
+    NO_SUCH_REVISION, OTHER_HANDSHAKE, UNKNOWN_HANDSHAKE, UNKNOWN_VERSION, UNKNOWN_VERSION_FIRST,
 };
 use crate::rule::{Judge, Judged, Need, Unobserved};
 use crate::symptoms::pattern;
@@ -26,9 +26,21 @@ pub(super) static VERSION_NEGOTIATION: Rule = Rule {
     judge: Judge::Live(&[Need::Protocol], |seen, findings| {
         for probe in seen.probed(&[UNKNOWN_HANDSHAKE, UNKNOWN_VERSION, OTHER_HANDSHAKE])? {
             if let Some((cause, message, severity)) = negotiation_fault(seen, probe) {
+                let fix = match probe.label {
+                    UNKNOWN_VERSION => {
+                        "Check the revision in each request's `_meta`. Refuse one that you lack with -32022, and list yours in `data.supported`."
+                    }
+                    OTHER_HANDSHAKE => {
+                        "List in `supportedVersions` only the revisions that a client can open."
+                    }
+                    _ => {
+                        "Answer `initialize` with the requested revision only if you implement it, and with your newest otherwise."
+                    }
+                };
                 findings
                     .report(cause, message)
                     .severity(severity)
+                    .fix(fix)
                     .evidence(Evidence::exchange(&probe.exchange, ""));
             }
         }
@@ -47,8 +59,16 @@ fn negotiation_fault(
         exchange.result().and_then(|result| result["protocolVersion"].as_str()),
     );
     let error = |cause, message| Some((cause, message, Severity::Error));
+    let is_refused_first = |probe: &Probe| {
+        probe.label == UNKNOWN_VERSION_FIRST && probe.exchange.error_code() == Some(-32022)
+    };
     match (probe.label, offered) {
         (UNKNOWN_VERSION, _) => match exchange.error() {
+            None if seen.probes.iter().any(is_refused_first) => Some((
+                "first-only",
+                "only the first request of a connection has its revision checked; the TypeScript SDK does this, and no client is harmed".into(),
+                Severity::Info,
+            )),
             None => error("served", format!("a request in revision {NO_SUCH_REVISION} is served")),
             Some(refusal) if refusal.code != Some(-32022) => error(
                 "code",

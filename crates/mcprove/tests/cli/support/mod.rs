@@ -1,12 +1,14 @@
 //! What the tests share: running mcprove, starting the specimen, and running cases side by side.
 
 mod run;
+mod site;
 mod specimen;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 pub(crate) use run::{MCPROVE, Run, Workspace, mcprove};
+pub(crate) use site::{reply, site};
 pub(crate) use specimen::{Running, Specimen};
 
 /// More than there are cores, since many cases mostly wait.

@@ -25,6 +25,11 @@ impl Workspace {
         self.0.path().join(name)
     }
 
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        std::fs::write(self.path(name), content).unwrap();
+        self
+    }
+
     /// A command that starts here, unaffected by the terminal settings of whoever runs the tests.
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
@@ -64,6 +69,24 @@ impl Run {
     pub(crate) fn exits(&self, code: i32) -> &Self {
         assert_eq!(self.code, Some(code), "{self}");
         self
+    }
+
+    /// Asserts that stdout or stderr has the text, however it is wrapped.
+    #[track_caller]
+    pub(crate) fn says(&self, text: &str) -> &Self {
+        assert!(self.has(text), "{text:?} is not in {self}");
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn omits(&self, text: &str) -> &Self {
+        assert!(!self.has(text), "{text:?} is in {self}");
+        self
+    }
+
+    fn has(&self, text: &str) -> bool {
+        let words = self.stdout.split_whitespace().chain(self.stderr.split_whitespace());
+        words.collect::<Vec<_>>().join(" ").contains(text)
     }
 
     #[track_caller]

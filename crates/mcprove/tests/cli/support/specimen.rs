@@ -29,21 +29,9 @@ impl Specimen {
 
     /// Starts it if it listens on a port; mcprove itself starts one on stdio.
     pub(crate) fn start(&self) -> Running {
-        if self.transport == Transport::Stdio {
-            let command = ["--", MCPROVE, "specimen"].map(String::from);
-            return Running { target: [&command[..], &self.args].concat(), child: None };
-        }
-        let mut child = Command::new(MCPROVE)
-            .args(["specimen", "--transport", &self.transport.to_string()])
-            .args(&self.args)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let url = BufReader::new(child.stdout.take().unwrap()).lines().next();
-        let url = url.unwrap_or_else(|| panic!("{self:?} did not start")).unwrap();
-        Running { target: vec![url], child: Some(child) }
+        let transport = self.transport.to_string();
+        let command = [MCPROVE, "specimen", "--transport", &transport].map(String::from);
+        Running::start(&[&command[..], &self.args].concat(), self.transport != Transport::Stdio)
     }
 
     /// Runs `mcprove ARGS… TARGET` against a fresh specimen.
@@ -58,7 +46,7 @@ impl Specimen {
     }
 }
 
-/// Dropping it kills the specimen.
+/// A server that is ready for mcprove. Dropping it kills one that listens.
 pub(crate) struct Running {
     /// The words that name it to mcprove.
     pub target: Vec<String>,
@@ -66,6 +54,23 @@ pub(crate) struct Running {
 }
 
 impl Running {
+    /// A server that `listens` must print its URL as its first line.
+    pub(crate) fn start(command: &[String], listens: bool) -> Self {
+        if !listens {
+            return Self { target: [&["--".to_owned()], command].concat(), child: None };
+        }
+        let mut child = Command::new(&command[0])
+            .args(&command[1..])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+        let url = BufReader::new(child.stdout.take().unwrap()).lines().next();
+        let url = url.unwrap_or_else(|| panic!("{command:?} did not start")).unwrap();
+        Self { target: vec![url], child: Some(child) }
+    }
+
     /// `args`, then the target.
     pub(crate) fn after(&self, args: &[&str]) -> Vec<String> {
         args.iter().map(|word| (*word).to_owned()).chain(self.target.iter().cloned()).collect()
