@@ -6,10 +6,10 @@ use mcprove_specimen::{Era, Fault, Transport, faults};
 use mcprove_wire::Revision;
 use serde_json::Value;
 
-use crate::support::{Run, Specimen, each_case};
+use crate::support::{Run, Specimen, Workspace, each_case};
 
-/// These need only a catalog, so their own tests give them one.
-const CATALOG_FAMILIES: [&str; 2] = ["contract", "portability"];
+/// These read only the catalog, which is the same on every transport, so one case a fault will do.
+const CATALOG_FAMILIES: &str = "contract,portability";
 
 /// The faults that show only when a wait runs out, and the option that shortens it.
 const WAITS: &[(&str, &str)] = &[
@@ -29,7 +29,8 @@ const SHOWN_BY_CALLS: [&str; 3] = [
 ];
 
 /// A second rule that the same misbehaviour breaks, as (fault, rule).
-const ALSO_BREAKS: &[(&str, &str)] = &[];
+const ALSO_BREAKS: &[(&str, &str)] =
+    &[("portability/empty-description", "contract/missing-description")];
 
 const UPSTREAM_SETTINGS: [&str; 3] = [
     "SPECIMEN_UPSTREAM_URL=https://api.notebook.invalid",
@@ -53,8 +54,10 @@ impl Case {
             (Era::Modern, 1) => specimen,
             (Era::Modern, _) => specimen.with("--revisions", Revision::CURRENT),
         };
-        let mut options = Vec::new();
-        if fault.upstream {
+        let mut options = vec!["check", "--format", "json"];
+        if is_in_catalog(fault) {
+            options.extend(["--only", CATALOG_FAMILIES]);
+        } else if fault.upstream {
             options.push("--sandbox");
             options.extend(UPSTREAM_SETTINGS.iter().flat_map(|setting| ["--env", setting]));
         } else if fault.sandbox {
@@ -63,8 +66,21 @@ impl Case {
         for (_, option) in WAITS.iter().filter(|(name, _)| fault.name.starts_with(name)) {
             options.extend([option, "3s"]);
         }
-        specimen.check(&options)
+        let (workspace, running) = (Workspace::new(), specimen.start());
+        if fault.name == "contract/unexpected-catalog" {
+            let listed = Specimen::on(Stdio).run(&["list", "--format", "json"]).json();
+            let names = listed["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone());
+            workspace.write(
+                "mcprove.toml",
+                format!("contract.expected_tools = {}", Value::from_iter(names)),
+            );
+        }
+        workspace.run(running.after(&options))
     }
+}
+
+fn is_in_catalog(fault: &Fault) -> bool {
+    CATALOG_FAMILIES.split(',').any(|family| fault.name.starts_with(family))
 }
 
 fn cases(fault: &'static Fault) -> impl Iterator<Item = Case> {
@@ -77,6 +93,7 @@ fn cases(fault: &'static Fault) -> impl Iterator<Item = Case> {
         // Only a process can hang while it boots; a silent URL is unreachable.
         .filter(|(transport, _)| *transport == Stdio || fault.name != "protocol/boot-hang")
         .filter(|_| cfg!(target_os = "linux") || !fault.upstream)
+        .take(if is_in_catalog(fault) { 1 } else { usize::MAX })
         .map(move |(transport, era)| Case { fault: fault.name, transport, era })
 }
 
@@ -118,9 +135,8 @@ fn each_fault_trips_its_rule_and_no_other() {
 }
 
 #[test]
-fn every_rule_that_needs_a_server_has_a_fault() {
+fn every_rule_has_a_fault() {
     let untested: Vec<_> = rules()
-        .filter(|rule| !CATALOG_FAMILIES.contains(&rule.family()))
         .filter(|rule| faults().iter().all(|fault| fault.rule() != Some(rule.id)))
         .map(|rule| rule.id)
         .collect();
