@@ -210,6 +210,22 @@ impl Draft {
         self
     }
 
+    /// Adds a tool, and says whether the finding lacked it.
+    pub(crate) fn is_new_tool(&mut self, name: &str) -> bool {
+        let is_new = !self.tools.contains(name);
+        self.tool(name);
+        is_new
+    }
+
+    /// Adds a tool with one piece of evidence, however often it shows the fault.
+    pub(crate) fn show(&mut self, tool: &str, evidence: impl FnOnce() -> Evidence) -> &mut Self {
+        if self.is_new_tool(tool) { self.evidence(evidence()) } else { self }
+    }
+
+    pub(crate) fn has_no_evidence(&self) -> bool {
+        self.finding.evidence.is_empty()
+    }
+
     /// Keeps only the first piece, where more would say the same.
     pub(crate) fn evidence_once(&mut self, evidence: impl FnOnce() -> Evidence) -> &mut Self {
         if self.finding.evidence.is_empty() { self.evidence(evidence()) } else { self }

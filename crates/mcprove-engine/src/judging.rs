@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::time::Instant;
 
+use crate::behaviour::summary::summary;
 use crate::finding::Findings;
 use crate::observations::Observations;
-use crate::rule::{Judge, Judged, Unobserved};
+use crate::rule::{Judge, Judged, Need, Unobserved};
 use crate::secrets::Secrets;
 use crate::{
     Catalog, Check, Note, Options, REPORT_FORMAT, Report, Rule, ServerSummary, Status, Verdict,
@@ -74,6 +75,7 @@ pub(crate) fn report(
         _ if blind => Verdict::Inconclusive,
         _ => Verdict::Pass,
     };
+    let needs_calls = rules.iter().any(|rule| matches!(rule.judge, Judge::Live(needs, _) if needs.iter().any(|need| *need >= Need::Calls)));
     Report {
         format: REPORT_FORMAT,
         verdict,
@@ -81,7 +83,7 @@ pub(crate) fn report(
         scores: scores::scores(rules, &checks, &findings),
         invocation: options.invocation.clone(),
         catalog: catalog.map(Catalog::summary),
-        calls: None,
+        calls: seen.filter(|_| catalog.is_some() && needs_calls).map(|seen| summary(seen, options)),
         notes,
         checks,
         findings,
@@ -106,7 +108,7 @@ fn judge(rule: &Rule, material: Material, options: &Options, findings: &mut Find
         (Judge::Live(needs, judge), Material::Live(seen)) => {
             let judged = judge(seen, findings);
             // A rule is judged by its first group of probes; the others only widen what it sees.
-            judged.and_then(|()| needs.first().and_then(|need| seen.gap(*need)).map_or(Ok(()), Err))
+            needs.first().and_then(|need| seen.gap(*need)).map_or(judged, Err)
         }
         (Judge::Live(_, judge), Material::Unopened(seen, _))
             if rule.id.starts_with("protocol/boot-") && seen.boot_failure.is_some() =>

@@ -2,6 +2,7 @@
 //!
 //! Probes talk to a server and judge nothing; rules read what was recorded and do no I/O.
 
+mod behaviour;
 mod catalog;
 mod check;
 mod client;

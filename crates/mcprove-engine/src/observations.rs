@@ -5,6 +5,7 @@ use std::sync::Arc;
 use mcprove_wire::{Exchange, Revision, Shutdown, Transcript, Transport};
 use serde_json::Value;
 
+use crate::behaviour::{Behaviour, Call};
 use crate::message::traffic::Received;
 use crate::rule::{Need, Unobserved};
 use crate::{Catalog, Note, Settings};
@@ -28,6 +29,7 @@ pub(crate) struct Observations {
     pub catalog: Catalog,
     pub listings: Vec<Listing>,
     pub probes: Vec<Probe>,
+    pub behaviour: Behaviour,
     pub shutdowns: Vec<Shutdown>,
     pub transcripts: Vec<Transcript>,
     /// Every message of the transcripts, paired with what it answers.
@@ -103,6 +105,7 @@ impl Observations {
             catalog: Catalog::default(),
             listings: Vec::new(),
             probes: Vec::new(),
+            behaviour: Behaviour::default(),
             shutdowns: Vec::new(),
             transcripts: Vec::new(),
             traffic: Vec::new(),
@@ -124,6 +127,21 @@ impl Observations {
             (None, _) => Err(self
                 .gap(Need::Protocol)
                 .unwrap_or_else(|| Unobserved::skipped("nothing here to probe"))),
+        }
+    }
+
+    /// The tool calls that pass a test. Where there are none, the rule has seen nothing, and `lacking` says what.
+    pub(crate) fn calls(
+        &self,
+        test: impl Fn(&Call) -> bool,
+        lacking: &str,
+    ) -> Result<Vec<&Call>, Unobserved> {
+        let calls: Vec<&Call> =
+            self.behaviour.calls.iter().map(|call| &**call).filter(|call| test(call)).collect();
+        if calls.is_empty() {
+            Err(self.gap(Need::Calls).unwrap_or_else(|| Unobserved::skipped(lacking)))
+        } else {
+            Ok(calls)
         }
     }
 

@@ -64,6 +64,16 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    pub(crate) fn call_mode(&self) -> CallMode {
+        self.calls.mode.unwrap_or(if self.sandbox.is_some() {
+            CallMode::All
+        } else {
+            CallMode::ReadOnly
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Revisions {
     NewestOfEachEra,

@@ -3,8 +3,7 @@
 use wildmatch::WildMatch;
 
 use crate::catalog::effect::Effect;
-use crate::probes::lab::Lab;
-use crate::{CallMode, CallPolicy, Tool};
+use crate::{CallMode, CallPolicy, Options, Tool};
 
 /// Why a tool is left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,8 +27,8 @@ impl Withheld {
     }
 }
 
-pub(crate) fn permits(lab: &Lab<'_>, tool: &Tool) -> Result<(), Withheld> {
-    decide(&lab.options.calls, lab.call_mode(), tool)
+pub(crate) fn permits(options: &Options, tool: &Tool) -> Result<(), Withheld> {
+    decide(&options.calls, options.call_mode(), tool)
 }
 
 fn decide(policy: &CallPolicy, mode: CallMode, tool: &Tool) -> Result<(), Withheld> {

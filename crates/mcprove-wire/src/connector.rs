@@ -149,6 +149,8 @@ impl Connector {
         variant: &Variant,
         hub: Arc<Hub>,
     ) -> Result<Carrier, OpenError> {
+        // A variable that the variant leaves out must not come back from mcprove's own environment.
+        let uninherited: Vec<&str> = launch.env.iter().map(|(name, _)| name.as_str()).collect();
         let launch = Launch {
             env: variant.env.clone().unwrap_or_else(|| launch.env.clone()),
             ..launch.clone()
@@ -158,7 +160,7 @@ impl Connector {
                 sandbox.spawn(&launch, variant.upstream.clone().unwrap_or(Mode::Refuse)).await?;
             return Ok(Carrier::Stdio(Process::adopt(child, hub), Some(cell)));
         }
-        match Process::spawn(&launch, hub) {
+        match Process::spawn(&launch, &uninherited, hub) {
             Ok(process) => Ok(Carrier::Stdio(process, None)),
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
                 Err(OpenError::Spawn { program: launch.program, source: error })

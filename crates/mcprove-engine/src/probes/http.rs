@@ -151,8 +151,10 @@ async fn contradicting_headers(line: &mut Line<'_>, method: &str) {
         .await;
     }
     let tools = line.lab.record(|seen| seen.catalog.tools.clone());
-    if let Some((params, header)) =
-        tools.iter().filter(|tool| policy::permits(line.lab, tool).is_ok()).find_map(mirrored_call)
+    if let Some((params, header)) = tools
+        .iter()
+        .filter(|tool| policy::permits(line.lab.options, tool).is_ok())
+        .find_map(mirrored_call)
     {
         line.send(MISMATCHED_PARAMETER, |connection| {
             Outgoing::message(connection.compose("tools/call", params))

@@ -1,6 +1,6 @@
 //! What the probes of one run share: the way to the server, the options and the record.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -8,14 +8,18 @@ use mcprove_wire::sandbox::SandboxSettings;
 use mcprove_wire::{Connection, Connector, Endpoint, Launch, OpenError, Transport, Variant};
 
 use super::opening::Session;
+use crate::behaviour::summary::environment_note;
 use crate::message::traffic;
 use crate::observations::{Observations, Probe};
 use crate::rule::{Need, Unobserved};
-use crate::{CallMode, Error, Options, Progress, Revisions};
+use crate::secrets::Secrets;
+use crate::{Error, Options, Progress, Revisions};
 
 pub(crate) struct Lab<'a> {
     pub connector: Connector,
     pub options: &'a Options,
+    pub secrets: Secrets,
+    calls: Cell<usize>,
     needs: BTreeSet<Need>,
     progress: &'a dyn Fn(Progress),
     seen: RefCell<Observations>,
@@ -49,7 +53,17 @@ impl<'a> Lab<'a> {
         let mut seen = Observations::new(options.settings.clone(), transport, remote);
         seen.revision_pinned = matches!(options.revisions, Revisions::Only(_));
         let seen = RefCell::new(seen);
-        Ok(Self { connector, options, needs, progress, seen, parked: RefCell::default() })
+        let secrets = Secrets::of(endpoint, sandbox.is_none());
+        Ok(Self {
+            connector,
+            options,
+            secrets,
+            calls: Cell::new(0),
+            needs,
+            progress,
+            seen,
+            parked: RefCell::default(),
+        })
     }
 
     pub(crate) fn needs(&self, need: Need) -> bool {
@@ -67,12 +81,9 @@ impl<'a> Lab<'a> {
         }
     }
 
-    pub(crate) fn call_mode(&self) -> CallMode {
-        self.options.calls.mode.unwrap_or(if self.connector.is_sandboxed() {
-            CallMode::All
-        } else {
-            CallMode::ReadOnly
-        })
+    /// Orders the calls of all processes.
+    pub(crate) fn next_call_number(&self) -> usize {
+        self.calls.replace(self.calls.get() + 1)
     }
 
     /// Whether malformed or oversized messages and bursts may be sent: never to a stranger's host.
@@ -131,6 +142,8 @@ impl<'a> Lab<'a> {
                 .await;
         }
         let mut seen = self.seen.into_inner();
+        seen.behaviour.calls.sort_by_key(|call| call.number);
+        seen.notes.extend(environment_note(&seen.behaviour));
         seen.transcripts = self.connector.transcripts();
         seen.traffic = seen.transcripts.iter().flat_map(traffic::pair_up).collect();
         seen

@@ -76,6 +76,10 @@ impl<'l> Line<'l> {
         self.connection.take()
     }
 
+    pub(crate) fn give_back(&mut self, connection: Option<Connection>) {
+        self.connection = connection;
+    }
+
     pub(crate) async fn close(self) {
         if let Some(connection) = self.connection {
             connection.close().await;

@@ -1,5 +1,6 @@
 //! Everything that talks to a server. Probes record, and judge nothing.
 
+pub(crate) mod calls;
 pub(crate) mod http;
 pub(crate) mod lab;
 pub(crate) mod line;
@@ -25,6 +26,9 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
     lab.record(|seen| seen.catalog = catalog.clone());
     if lab.needs(Need::Protocol) {
         protocol::well_formed(&mut first, &catalog).await;
+    }
+    if lab.needs(Need::Calls) || lab.needs(Need::Upstream) || lab.needs(Need::Credentials) {
+        calls::run(&mut first, &catalog).await;
     }
     if !lab.needs(Need::Protocol) && !lab.needs(Need::Malformed) {
         first.close().await;

@@ -100,8 +100,8 @@ async fn declared_features(line: &mut Line<'_>, catalog: &Catalog) {
 
 async fn unknown_names(line: &mut Line<'_>, catalog: &Catalog) {
     // A server with a single tool may run it whatever the name.
-    let might_write = matches!(catalog.tools.as_slice(), [only] if crate::policy::permits(line.lab, only).is_err());
-    if !catalog.tools.is_empty() && line.lab.call_mode() != CallMode::None && !might_write {
+    let might_write = matches!(catalog.tools.as_slice(), [only] if crate::policy::permits(line.lab.options, only).is_err());
+    if !catalog.tools.is_empty() && line.lab.options.call_mode() != CallMode::None && !might_write {
         ask_patiently(
             line,
             UNKNOWN_TOOL,

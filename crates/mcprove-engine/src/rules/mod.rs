@@ -1,15 +1,28 @@
 //! Every rule, a folder a family.
 
+mod calls;
+mod consistency;
 pub(crate) mod contract;
 mod errors;
 pub(crate) mod portability;
 mod protocol;
+mod sequence;
 mod transport;
+mod upstream;
 
 use crate::Rule;
 
-const FAMILIES: &[&[&Rule]] =
-    &[protocol::RULES, transport::RULES, contract::RULES, portability::RULES, errors::RULES];
+const FAMILIES: &[&[&Rule]] = &[
+    protocol::RULES,
+    transport::RULES,
+    contract::RULES,
+    portability::RULES,
+    calls::RULES,
+    errors::RULES,
+    upstream::RULES,
+    sequence::RULES,
+    consistency::RULES,
+];
 
 /// Every rule, in the order of the reference.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {

@@ -164,7 +164,7 @@ fn by_tool(slot: &Slot) -> &'static str {
 }
 
 /// The extension that the slot's description or examples call for.
-fn extension(slot: &Slot) -> String {
+pub(crate) fn extension(slot: &Slot) -> String {
     let listed = shape::list(&slot.schema["examples"]).iter().chain([&slot.schema["default"]]);
     let samples = listed.filter_map(|sample| sample.as_str().map(str::to_string));
     let ending = pattern!(r"[A-Za-z0-9]\.([a-z][a-z0-9]{0,7})$");

@@ -23,6 +23,7 @@ use serde_json::{Map, Value, json};
 use crate::catalog::Tool;
 use crate::prose::among;
 use build::Builder;
+pub(crate) use guess::extension;
 pub(crate) use hints::{Hint, hints};
 pub(crate) use random::{random, smaller};
 pub(crate) use role::{Role, role};

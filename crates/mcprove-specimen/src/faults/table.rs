@@ -167,7 +167,6 @@ table! {
     UpdateDropped "calls/lost-write:update" WRITES "acknowledges update_note and stores nothing";
     UndocumentedAsync "calls/undocumented-async" WRITES "does not say that start_export returns a ticket to poll";
     TicketUnknown "calls/dead-end-ticket" WRITES "forgets each job that start_export returns";
-    TicketNeverDone "calls/dead-end-ticket:never-done" WRITES "reports each job as running for ever";
 
     UnknownToolAccepted "errors/unknown-tool-accepted" ANY "answers a call to an unknown tool with success";
     UnknownToolErrorText "errors/unknown-tool-accepted:error-text" ANY "answers a call to an unknown tool with a success whose text is an error";

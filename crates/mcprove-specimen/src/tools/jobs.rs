@@ -55,7 +55,7 @@ pub(super) fn status(request: &Request, arguments: &Value) -> Reply {
         let error = format!("No export has the job_id {}.", quoted(id));
         Failure::new("not_found", error, "Call start_export first and use the job_id it returns.")
     })?;
-    let done = std::mem::replace(&mut job.polled, true) && !request.has(Switch::TicketNeverDone);
+    let done = std::mem::replace(&mut job.polled, true);
     Ok(data(&if done {
         json!({"job_id": id, "status": "completed", "result": job.document})
     } else {

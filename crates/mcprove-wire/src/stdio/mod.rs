@@ -45,8 +45,15 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub(crate) fn spawn(launch: &Launch, hub: Arc<Hub>) -> std::io::Result<Self> {
+    pub(crate) fn spawn(
+        launch: &Launch,
+        uninherited: &[&str],
+        hub: Arc<Hub>,
+    ) -> std::io::Result<Self> {
         let mut command = Command::new(&launch.program);
+        for name in uninherited {
+            command.env_remove(name);
+        }
         command.args(&launch.args).envs(launch.env.iter().cloned());
         command
             .stdin(Stdio::piped())

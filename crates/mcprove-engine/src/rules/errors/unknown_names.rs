@@ -2,6 +2,7 @@
 
 use crate::finding::Findings;
 use crate::observations::{Observations, Probe};
+use crate::probes::calls::features::{PROMPT_WITHOUT_ARGUMENT, UNKNOWN_RESOURCE};
 use crate::probes::protocol::{UNKNOWN_PROMPT, UNKNOWN_TOOL};
 use crate::rule::{Judge, Judged, Need, Unobserved};
 use crate::symptoms::is_environmental;
@@ -56,11 +57,13 @@ pub(super) static WRONG_CODE: Rule = Rule {
     why: "-32603 says that the server broke, so a client may retry or alert where it should correct the request.",
     fix: "Refuse an unknown name or a missing prompt argument with -32602. In an SDK, throw its protocol error type rather than a plain exception.",
     requirements: &["tools-unknown-is-protocol-error", "prompts-unknown-name"],
-    judge: Judge::Live(&[Need::Protocol], wrong_code),
+    judge: Judge::Live(&[Need::Protocol, Need::Calls], wrong_code),
 };
 
 fn wrong_code(seen: &Observations, findings: &mut Findings) -> Judged {
-    for probe in seen.probed(&[UNKNOWN_TOOL, UNKNOWN_PROMPT])? {
+    for probe in
+        seen.probed(&[UNKNOWN_TOOL, UNKNOWN_PROMPT, PROMPT_WITHOUT_ARGUMENT, UNKNOWN_RESOURCE])?
+    {
         let Some(error) = probe.exchange.error().filter(|error| !is_environmental(error.message))
         else {
             continue;
@@ -68,7 +71,9 @@ fn wrong_code(seen: &Observations, findings: &mut Findings) -> Judged {
         let has_no_prompts = probe.label == UNKNOWN_PROMPT
             && error.code == Some(-32601)
             && seen.catalog.prompts.is_empty();
-        if error.code != Some(-32602) && !has_no_prompts {
+        let is_legacy_not_found =
+            probe.label == UNKNOWN_RESOURCE && error.code == Some(-32002) && !probe.is_modern();
+        if error.code != Some(-32602) && !has_no_prompts && !is_legacy_not_found {
             let message = format!("{} gets {}, not -32602", probe.label, probe.exchange.summary());
             findings
                 .report(probe.label, message)

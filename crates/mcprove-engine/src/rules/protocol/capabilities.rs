@@ -128,7 +128,14 @@ fn notifications(seen: &Observations, findings: &mut Findings) {
             }
             _ => continue,
         };
-        if declared.is_object() {
+        let is_sdk_log = received.message["params"]["logger"] == "mcp.server.exception_handler";
+        if declared.is_object() && is_sdk_log {
+            findings
+                .report("sdk log", "the SDK reports a bad message in a log notification, although `logging` is not declared")
+                .severity(Severity::Info)
+                .fix("This comes from version 1 of the Python SDK, not from your code. Upgrade `mcp` to version 2.")
+                .evidence_once(|| received.evidence(""));
+        } else if declared.is_object() {
             findings
                 .report(
                     &format!("undeclared {missing}"),

@@ -1,0 +1,112 @@
+//! What the report says of the calls as a whole.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Behaviour, Call, Purpose};
+use crate::observations::Observations;
+use crate::prose::{excerpt, list};
+use crate::symptoms::is_missing_dependency;
+use crate::{CallMode, CallSummary, Link, LinkKind, Note, Options, Uncalled, policy};
+
+pub(crate) fn summary(seen: &Observations, options: &Options) -> CallSummary {
+    let behaviour = &seen.behaviour;
+    let tools_where = |test: fn(&Call) -> bool| {
+        let passing: HashSet<&str> =
+            behaviour.calls.iter().filter(|call| test(call)).map(|call| call.name()).collect();
+        seen.catalog
+            .tools
+            .iter()
+            .map(|tool| tool.name())
+            .filter(|name| passing.contains(name))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    let called = tools_where(|_| true);
+    let mut uncalled: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    let was_called: HashSet<&str> = called.iter().map(String::as_str).collect();
+    for tool in seen.catalog.tools.iter().filter(|tool| !was_called.contains(tool.name())) {
+        let cut_short = (
+            "the calls ended early",
+            "see the notes and findings, or pick tools with --calls none --allow-tool NAME",
+        );
+        let why = policy::permits(options, tool).err().map_or(cut_short, policy::Withheld::explain);
+        uncalled.entry(why).or_default().push(tool.name().to_owned());
+    }
+    let mode = match options.call_mode() {
+        CallMode::None => "none",
+        CallMode::ReadOnly => "read-only",
+        CallMode::All => "all",
+    };
+    CallSummary {
+        mode: mode.into(),
+        sandbox: options.sandbox.is_some(),
+        count: behaviour.calls.len(),
+        worked: tools_where(Call::worked),
+        uncalled: uncalled
+            .into_iter()
+            .map(|((reason, help), tools)| Uncalled {
+                tools,
+                reason: reason.into(),
+                help: help.into(),
+            })
+            .collect(),
+        called,
+        graph: graph(behaviour),
+    }
+}
+
+fn graph(behaviour: &Behaviour) -> Vec<Link> {
+    let link = |from: &str, to: &str, kind, confirmed| Link {
+        from: from.into(),
+        to: to.into(),
+        kind,
+        parameter: None,
+        confirmed,
+    };
+    let prerequisites = behaviour.prerequisites();
+    let before = prerequisites.iter().map(|found| {
+        link(found.opener.name(), found.cold.name(), LinkKind::Prerequisite, found.warm.is_some())
+    });
+    let undone = behaviour.calls.iter().filter_map(|call| match &call.purpose {
+        Purpose::AfterTeardown { maker, teardown } => {
+            Some(link(maker, teardown.name(), LinkKind::Teardown, call.failed()))
+        }
+        _ => None,
+    });
+    let mut links: Vec<Link> = Vec::new();
+    for link in before.chain(behaviour.feeds.iter().cloned()).chain(undone) {
+        match links.iter_mut().find(|known| {
+            (&known.from, &known.to, known.kind, &known.parameter)
+                == (&link.from, &link.to, link.kind, &link.parameter)
+        }) {
+            Some(known) => known.confirmed |= link.confirmed,
+            None => links.push(link),
+        }
+    }
+    links
+}
+
+/// One note for all the tools that cannot work on this machine.
+pub(crate) fn environment_note(behaviour: &Behaviour) -> Option<Note> {
+    let stuck: Vec<_> = behaviour
+        .calls
+        .iter()
+        .filter(|call| call.refused() && call.valid && is_missing_dependency(call.text()))
+        .collect();
+    let mut tools: Vec<&str> = stuck.iter().map(|call| call.name()).collect();
+    tools.sort_unstable();
+    tools.dedup();
+    tools.retain(|tool| !behaviour.calls.iter().any(|call| call.name() == *tool && call.worked()));
+    let example = stuck.iter().find(|call| tools.contains(&call.name()))?;
+    let message = format!(
+        "something that the server needs is missing here, so {} could not be tested",
+        list(tools)
+    );
+    Some(
+        Note::new(
+            message,
+            "provide it and run again; in the sandbox, see --readable and --writable",
+        )
+        .with_output(&excerpt(example.text())),
+    )
+}

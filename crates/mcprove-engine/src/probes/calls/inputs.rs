@@ -1,0 +1,214 @@
+//! Chooses arguments from all that is known: the user's values, hints, other tools' results and the scratch files.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde_json::{Map, Value};
+
+use super::facts::{self, Fact, Reference};
+use super::scratch::Scratch;
+use crate::Tool;
+use crate::behaviour::Call;
+use crate::catalog::{Action, Effect};
+use crate::prose::{among, words};
+use crate::symptoms::pattern;
+use crate::values::{self, Arguments, Fill, Hint, Role, Slot};
+
+const MAX_FACTS: usize = 5000;
+
+pub(crate) struct Inputs<'o> {
+    user: &'o Map<String, Value>,
+    scratch: Rc<Scratch>,
+    facts: Vec<Fact>,
+    /// What each tool's errors have asked for.
+    hints: HashMap<String, Vec<Hint>>,
+    tags: Cell<usize>,
+}
+
+/// Arguments, and where they came from.
+pub(crate) struct Chosen {
+    pub arguments: Arguments,
+    /// The word in each made-up name and text, which no other call has.
+    pub marker: String,
+    /// The parameters that took another tool's value, each with that tool.
+    pub fed: Vec<(String, String)>,
+}
+
+/// Asked before anything else is.
+pub(super) type Override<'a> = &'a dyn Fn(&Slot) -> Option<Value>;
+
+impl<'o> Inputs<'o> {
+    pub(crate) fn new(user: &'o Map<String, Value>, scratch: Rc<Scratch>) -> Self {
+        Self { user, scratch, facts: Vec::new(), hints: HashMap::new(), tags: Cell::new(0) }
+    }
+
+    pub(crate) fn learn(&mut self, call: &Call) {
+        if call.worked() && self.facts.len() < MAX_FACTS {
+            self.facts.extend(facts::learn(call));
+        }
+    }
+
+    /// False if the tool's errors have asked for that before.
+    pub(super) fn heed(&mut self, tool: &Tool, hint: &Hint) -> bool {
+        let heeded = self.hints.entry(tool.name().to_owned()).or_default();
+        let is_new = !heeded.contains(hint);
+        heeded.extend(is_new.then(|| hint.clone()));
+        is_new
+    }
+
+    pub(super) fn new_tag(&self) -> String {
+        // Of one length, so that no tag is the start of another.
+        format!("{:04}x", self.tags.replace(self.tags.get() + 1))
+    }
+
+    pub(crate) fn choose(&self, tool: &Tool) -> Chosen {
+        self.choose_with(tool, &[], &|_| None)
+    }
+
+    /// Also fills the `optional` parameters.
+    pub(super) fn choose_with(&self, tool: &Tool, optional: &[String], first: Override) -> Chosen {
+        let (tag, fed) = (self.new_tag(), RefCell::new(Vec::new()));
+        let hinted = self
+            .hints
+            .get(tool.name())
+            .into_iter()
+            .flatten()
+            .map(|(Hint::Provide(name) | Hint::Use { parameter: name, .. })| name.as_str());
+        let given = tool
+            .parameters()
+            .map(|(name, _)| name)
+            .filter(|name| self.user_value(tool, name).is_some());
+        let filled = optional
+            .iter()
+            .map(String::as_str)
+            .chain(hinted)
+            .chain(given)
+            .map(str::to_owned)
+            .collect();
+        let known = |slot: &Slot| first(slot).or_else(|| self.value(slot, &tag, &fed));
+        let arguments = values::arguments(tool, Fill::With(filled), &tag, &known);
+        Chosen { arguments, marker: format!("mcprove-{tag}"), fed: fed.into_inner() }
+    }
+
+    /// What is known for a slot, for a caller that builds the arguments itself.
+    pub(crate) fn known(&self, slot: &Slot) -> Option<Value> {
+        self.value(slot, &self.new_tag(), &RefCell::default())
+    }
+
+    fn user_value(&self, tool: &Tool, parameter: &str) -> Option<&Value> {
+        self.user.get(&format!("{}.{parameter}", tool.name())).or_else(|| self.user.get(parameter))
+    }
+
+    fn value(&self, slot: &Slot, tag: &str, fed: &RefCell<Vec<(String, String)>>) -> Option<Value> {
+        let hinted = || {
+            self.hints.get(slot.tool.name())?.iter().rev().find_map(|hint| match hint {
+                Hint::Use { parameter, value } if slot.path == [parameter.clone()] => {
+                    Some(value.clone())
+                }
+                _ => None,
+            })
+        };
+        let learned = || {
+            let fact = fitting(&self.facts, slot)?;
+            fed.borrow_mut().push((slot.name.to_owned(), fact.source.clone()));
+            Some(fact.value.clone())
+        };
+        self.user_value(slot.tool, slot.name)
+            .cloned()
+            .or_else(hinted)
+            .or_else(|| self.in_scratch(slot, tag).map(Value::from))
+            .or_else(learned)
+    }
+
+    fn in_scratch(&self, slot: &Slot, tag: &str) -> Option<String> {
+        let own = words(slot.name);
+        let says = |list| own.iter().any(|word| among(word, list));
+        let overwrites = slot.tool.action() == Action::Create
+            || words(slot.tool.name()).iter().any(|word| among(word, "write"));
+        let is_new = says("output out dest destination dst target to new save")
+            || overwrites
+                && !says("source src input from")
+                && !words(slot.tool.name())
+                    .iter()
+                    .any(|word| among(word, "upload import add append commit"));
+        match slot.role {
+            // A path within a repository or bucket is not one on this machine.
+            Role::File | Role::Directory
+                if pattern!(
+                    r"(?i)\b(?:relative to|with?in (?:the|a) (?:repo\w*|bucket|vault))\b"
+                )
+                .is_match(slot.description) =>
+            {
+                None
+            }
+            Role::File if is_new => {
+                self.scratch.vacant(&format!("mcprove-{tag}.{}", values::extension(slot)))
+            }
+            Role::File => self.scratch.sample(&values::extension(slot)),
+            Role::Directory if says("repo repository project root workspace") => {
+                self.scratch.root()
+            }
+            Role::Directory if is_new && own.len() == 1 => {
+                self.scratch.vacant(&format!("mcprove-{tag}"))
+            }
+            Role::Directory => self.scratch.folder(),
+            _ if is_text_to_replace(slot) => Some(self.scratch.unedited_line()),
+            _ => None,
+        }
+    }
+}
+
+fn is_text_to_replace(slot: &Slot) -> bool {
+    let edits_file = slot.tool.action() == Action::Update
+        && slot.tool.parameters().any(|(name, schema)| values::role(name, schema) == Role::File);
+    edits_file
+        && slot.schema["type"] == "string"
+        && words(slot.name).first().is_some_and(|word| among(word, "old search find original"))
+}
+
+/// The fact for a slot. A tool that changes or deletes gets only what this run made.
+pub(super) fn fitting<'f>(facts: &'f [Fact], slot: &Slot) -> Option<&'f Fact> {
+    let (reference, tool) = (Reference::of(slot)?, slot.tool);
+    let creates = tool.action() == Action::Create;
+    if creates && tool.subject().contains(&reference.thing) && slot.role != Role::Id {
+        return None;
+    }
+    let candidates = || {
+        facts.iter().filter(|fact| reference.fits(fact) && (fact.source != tool.name() || !creates))
+    };
+    candidates()
+        .find(|fact| fact.is_ours)
+        .or_else(|| candidates().find(|_| creates || tool.effect() == Effect::Reads))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::behaviour::testing::call;
+
+    #[test]
+    fn only_what_this_run_made_is_offered_for_deletion() {
+        let given = |facts: &[Fact], tool: &str| {
+            let tool = Tool(json!({"name": tool, "description": "Acts on a book."}));
+            let slot = Slot {
+                tool: &tool,
+                name: "book_id",
+                path: &[],
+                schema: &json!({"type": "string"}),
+                description: "",
+                role: Role::Id,
+            };
+            fitting(facts, &slot).map(|fact| fact.value.clone())
+        };
+        let mut facts = facts::learn(&call("list_books", json!({}), r#"[{"id": "theirs"}]"#));
+        assert_eq!(
+            (given(&facts, "get_book"), given(&facts, "delete_book")),
+            (Some(json!("theirs")), None)
+        );
+        facts.extend(facts::learn(&call("create_book", json!({}), r#"{"id": "ours"}"#)));
+        assert_eq!(given(&facts, "delete_book"), Some(json!("ours")));
+    }
+}

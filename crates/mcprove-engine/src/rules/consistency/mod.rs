@@ -1,0 +1,14 @@
+//! Whether the tools of one server agree with each other.
+
+mod conventions;
+mod discovery;
+
+use crate::Rule;
+
+pub(crate) const RULES: &[&Rule] = &[
+    &discovery::DISCOVERY_MISMATCH,
+    &conventions::ERROR_ENVELOPE,
+    &conventions::PAGINATION,
+    &conventions::DUPLICATE_KEY,
+    &conventions::DESTRUCTIVE_NO_PREVIEW,
+];
