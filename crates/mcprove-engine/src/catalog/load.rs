@@ -50,7 +50,8 @@ fn parse(text: &str) -> Result<Catalog, Error> {
                 not_a_catalog(&format!("it holds the error {}", excerpt(&error.to_string())))
             }
             None if members.contains_key("mcpServers") => {
-                Error::new("is a client's config, not a catalog").with_help("pass it with --config")
+                Error::new("is a client's config, not a catalog")
+                    .with_help("give the server's own command after `--`, or its URL")
             }
             None => not_a_catalog("it has no `tools`"),
         });

@@ -167,7 +167,10 @@ pub(super) const CONTENT_TYPES: &[(&str, Revision, &[Member])] = &[
 ];
 
 const ERROR: Layout = Object(&[must("code", Integer), must("message", Text)]);
-const RESULT: Layout = Object(&[must("resultType", Text).since(V2026_07_28), may("_meta", OBJECT)]);
+const RESULT_META: Layout =
+    Object(&[may("io.modelcontextprotocol/serverInfo", IDENTITY).since(V2026_07_28)]);
+const RESULT: Layout =
+    Object(&[must("resultType", Text).since(V2026_07_28), may("_meta", RESULT_META)]);
 const VERSION: Member = must("jsonrpc", OneOf(&["2.0"]));
 pub(super) const SUCCESS: &[Member] = &[VERSION, must("result", RESULT)];
 pub(super) const FAILURE: &[Member] = &[VERSION, must("error", ERROR)];
@@ -237,7 +240,14 @@ pub(super) const PARAMS: &[(&str, &[Member])] = &[
     ("notifications/cancelled", &[may("requestId", Id), may("reason", Text)]),
     (
         "sampling/createMessage",
-        &[must("messages", List(&OBJECT)), must("maxTokens", Integer), may("systemPrompt", Text)],
+        &[
+            must("messages", List(&Object(&[must("role", ROLE), must("content", Any)]))),
+            must("maxTokens", Integer),
+            may("systemPrompt", Text),
+            may("temperature", Number),
+            may("stopSequences", List(&Text)),
+            may("includeContext", OneOf(&["none", "thisServer", "allServers"])),
+        ],
     ),
     ("elicitation/create", &[must("message", Text)]),
 ];

@@ -38,6 +38,18 @@ pub(super) fn write(page: &mut Page, evidence: &Evidence, accent: anstyle::Style
     }
 }
 
+/// Whether `piece` shows of another tool just what `first` has shown.
+pub(super) fn repeats(piece: &Evidence, first: &Evidence) -> bool {
+    let gist = |evidence: &Evidence| match evidence {
+        Evidence::Catalog { excerpt, note, .. } => Some((excerpt.clone(), note.clone())),
+        Evidence::Exchange { response: Some(response), note, .. } => {
+            Some((message::response(response), note.clone()))
+        }
+        _ => None,
+    };
+    gist(piece).is_some_and(|shown| Some(shown) == gist(first))
+}
+
 /// Both ends of a long log: some runtimes print the cause of a crash first, and some last.
 pub(super) fn log(page: &mut Page, label: &str, text: &str) {
     let text = without_colors(text);

@@ -17,18 +17,19 @@ pub(super) fn write(page: &mut Page, findings: &[Finding]) {
     shown.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let by_rule =
         group(shown.into_iter().map(|finding| ((finding.severity, &finding.rule), finding)));
+    let mut previous = None;
     for ((severity, _), findings) in by_rule {
         let full = if severity == Severity::Error { 2 * FULL_PER_RULE } else { FULL_PER_RULE };
         let (full, brief) = findings.split_at(findings.len().min(page.fold_at(full)));
-        for (index, finding) in full.iter().enumerate() {
-            write_full(page, finding, index.checked_sub(1).map(|previous| full[previous]));
+        for finding in full {
+            write_full(page, finding, previous.replace(*finding));
         }
         write_brief(page, brief);
     }
     write_folded(page, &folded);
 }
 
-/// What `previous`, of the same rule, has just said is not said again.
+/// What `previous` has just said is not said again.
 fn write_full(page: &mut Page, finding: &Finding, previous: Option<&Finding>) {
     let style = severity_style(finding.severity);
     page.gap();
@@ -38,10 +39,14 @@ fn write_full(page: &mut Page, finding: &Finding, previous: Option<&Finding>) {
         &finding.message,
     );
     if !finding.tools.is_empty() {
-        page.place(&list(&finding.tools, page.fold_at(TOOLS_SHOWN)));
+        let names = |shown| list(&finding.tools, shown);
+        let fitting = (2..=TOOLS_SHOWN).rfind(|shown| page.fits("  --> ", &names(*shown)));
+        page.place(&names(page.fold_at(fitting.unwrap_or(1))));
     }
-    for piece in finding.evidence.iter().take(page.fold_at(EVIDENCE_SHOWN)) {
-        evidence::write(page, piece, style);
+    for (index, piece) in finding.evidence.iter().enumerate().take(page.fold_at(EVIDENCE_SHOWN)) {
+        if index == 0 || page.verbose() || !evidence::repeats(piece, &finding.evidence[0]) {
+            evidence::write(page, piece, style);
+        }
     }
     if page.verbose() && finding.evidence_omitted > 0 {
         page.quote("", (DIM, &format!("… and {} more", finding.evidence_omitted)), 1);
@@ -52,14 +57,29 @@ fn write_full(page: &mut Page, finding: &Finding, previous: Option<&Finding>) {
         _ => {}
     }
     let previous = previous.filter(|_| !page.verbose());
-    if previous.is_none_or(|previous| previous.fix != finding.fix) {
+    if previous
+        .is_none_or(|previous| (&previous.rule, &previous.fix) != (&finding.rule, &finding.fix))
+    {
         page.remark("fix", &finding.fix);
     }
-    if previous.is_none_or(|previous| previous.reproduce != finding.reproduce) {
-        page.command("reproduce", &finding.reproduce);
-    }
+    write_reproduce(page, finding, previous);
     if page.verbose() {
         page.remark("id", &finding.id);
+    }
+}
+
+/// A long command is spelt out once, since it differs from the next only in its rule.
+fn write_reproduce(page: &mut Page, finding: &Finding, previous: Option<&Finding>) {
+    let without_rule = |finding: &Finding| finding.reproduce.replacen(&finding.rule, "", 1);
+    match previous {
+        Some(previous) if previous.reproduce == finding.reproduce => {}
+        Some(previous)
+            if without_rule(previous) == without_rule(finding)
+                && !page.fits("   = reproduce: ", &finding.reproduce) =>
+        {
+            page.remark("reproduce", &format!("as above, with --only {}", finding.rule));
+        }
+        _ => page.command("reproduce", &finding.reproduce),
     }
 }
 
@@ -83,9 +103,14 @@ fn write_folded(page: &mut Page, findings: &[&Finding]) {
     if findings.is_empty() {
         return;
     }
-    let rules: Vec<_> = group(findings.iter().map(|finding| (finding.rule.as_str(), ())))
-        .into_iter()
-        .map(|(rule, _)| rule)
+    let rules = group(findings.iter().map(|finding| (finding.rule.as_str(), ())));
+    let families = group(rules.iter().map(|(rule, _)| rule.split_once('/').unwrap_or((rule, ""))));
+    let rules: Vec<_> = families
+        .iter()
+        .map(|(family, names)| match names[..] {
+            [only] => format!("{family}/{only}"),
+            _ => format!("{family}/{{{}}}", names.join(", ")),
+        })
         .collect();
     let text = format!(
         "{} that --verbose shows: {}",

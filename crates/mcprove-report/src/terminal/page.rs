@@ -76,6 +76,11 @@ impl Page {
         self.fold_at(limit).min(MAX_QUOTE_LINES)
     }
 
+    /// Whether `text` stays on the line that `label` begins.
+    pub(super) fn fits(&self, label: &str, text: &str) -> bool {
+        display_width(label) + display_width(&printable(text)) <= self.layout.width - 2
+    }
+
     pub(super) fn finish(self) -> String {
         self.text
     }
@@ -148,7 +153,7 @@ impl Page {
 
     /// Text behind the gutter, cut off after `max_lines`.
     pub(super) fn quote(&mut self, marker: &str, span: Span, max_lines: usize) {
-        let margin = " ".repeat(display_width(marker));
+        let margin = " ".repeat(display_width(marker).max(2));
         let (first, rest) =
             ([(FRAME, GUTTER), (FRAME, marker)], [(FRAME, GUTTER), (PLAIN, &margin)]);
         self.wrapped(&first, &rest, span, max_lines);

@@ -85,10 +85,11 @@ pub(super) fn calls(page: &mut Page, calls: &CallSummary) {
         );
     }
     page.paragraph(&[(BOLD, "called: ")], 2, PLAIN, &text);
-    for group in &calls.uncalled {
+    for (index, group) in calls.uncalled.iter().enumerate() {
         let tools = list(&group.tools, page.fold_at(NAMES_SHOWN));
         item(page, &format!("{} not called ({tools}): {}", group.tools.len(), group.reason));
-        if !group.help.is_empty() {
+        let next = calls.uncalled.get(index + 1);
+        if !group.help.is_empty() && next.is_none_or(|next| next.help != group.help) {
             page.paragraph(
                 &[(PLAIN, "    "), (BOLD, "help"), (PLAIN, ": ")],
                 4,
@@ -132,11 +133,8 @@ pub(super) fn unchecked(page: &mut Page, checks: &[Check]) {
     let mut groups = group(
         open.iter().map(|check| ((check.status, check.reason.as_str()), check.rule.as_str())),
     );
-    let moot = match moot.len() {
-        0 => None,
-        1 => Some("1 rule does not apply here; --verbose says why".to_owned()),
-        n => Some(format!("{n} rules do not apply here; --verbose says why")),
-    };
+    let moot = (!moot.is_empty())
+        .then(|| format!("{} had nothing to test; --verbose says why", count(moot.len(), "rule")));
     if groups.is_empty() {
         if let Some(moot) = moot {
             page.gap();

@@ -81,7 +81,7 @@ tool graph:
 
 not checked:
   - 3 rules: needs --sandbox
-  - 1 rule does not apply here; --verbose says why
+  - 1 rule had nothing to test; --verbose says why
 
 fail: 1 error, 1 warning, 1 info · 1/5 rules checked in 1.2 s
 "#;
@@ -148,6 +148,18 @@ fn a_flood_of_findings_is_counted_rather_than_printed() {
     let text = render(sample, Layout::default());
     assert!(text.lines().count() < 50, "{text}");
     assert!(text.contains("298 more") && text.contains("300 warnings"), "{text}");
+}
+
+#[test]
+fn what_a_finding_shares_with_the_one_before_is_not_repeated() {
+    let mut sample = sample();
+    sample["findings"][1]["evidence"] = json!([call("[]"), call("[]")]);
+    let narrow = Layout { width: 60, ..Layout::default() };
+    let text = render(sample.clone(), narrow);
+    assert_eq!((text.matches("-- shelf").count(), text.matches("< []").count()), (1, 1), "{text}");
+    assert!(text.contains("as above, with --only errors/thin-success"), "{text}");
+    let text = render(sample, Layout { verbose: true, ..narrow });
+    assert_eq!((text.matches("-- shelf").count(), text.matches("< []").count()), (3, 2), "{text}");
 }
 
 #[test]

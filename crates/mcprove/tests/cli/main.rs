@@ -4,6 +4,7 @@ mod bad_input;
 mod by_hand;
 mod config;
 mod credentials;
+mod docs;
 mod faults;
 mod interop;
 mod output;

@@ -116,6 +116,7 @@ fn report_defects(seen: &Observations, received: &Received, findings: &mut Findi
         let member = defect.path.split_once('.').map_or("", |(_, member)| member);
         // These come from the code that sends every message.
         let is_common = defect.path.starts_with("error")
+            || member.starts_with("_meta.")
             || ["", "resultType", "ttlMs", "cacheScope"].contains(&member);
         let place = match received.relation {
             _ if is_common => "a message".to_owned(),
