@@ -72,3 +72,10 @@ fn a_server_can_be_named() {
     Run::of(workspace.command(MCPROVE).env("WORD", "open-sesame").args(["list", "remote"]))
         .exits(0);
 }
+
+#[test]
+fn a_named_client_makes_its_own_limits_errors() {
+    let dotted = Specimen::on(Stdio).fault("portability/tool-name");
+    dotted.check(&["--only", "portability", "--client", "openai"]).exits(1);
+    dotted.check(&["--only", "portability", "--client", "gemini"]).exits(0);
+}

@@ -10,8 +10,8 @@ use crate::rule::{Judge, Judged, Unobserved};
 use crate::schema::Tree;
 use crate::{Catalog, Confidence, Evidence, Rule, Settings, Severity, Tool};
 
-/// Each takes a search of the catalog for the tool that was meant.
-const MAX_SUGGESTIONS: usize = 20;
+/// Each takes a search of the catalog for the tool that was meant. Further names share one finding.
+const MAX_NAMED: usize = 20;
 const CALLING: &str = "call calling invoke invoking";
 const POINTING: &str = "use using run running try see via with from by to poll after before prefer";
 const OTHER_THINGS: &str = "parameter parameters param params argument arguments field fields \
@@ -129,6 +129,8 @@ impl<'a> Index<'a> {
                 findings
                     .report("respelt", "a tool is named in another spelling than it is listed in")
                     .fix("Write each tool's name exactly as `tools/list` returns it.")
+            } else if self.suggestions.len() == MAX_NAMED && !self.suggestions.contains_key(name) {
+                findings.report("more", "the model is sent to yet more tools that do not exist")
             } else {
                 let message =
                     format!("the model is sent to `{shown}`, which is not a tool of this server");
@@ -220,10 +222,15 @@ impl<'a> Index<'a> {
     }
 
     fn nearest(&mut self, name: &'a str) -> Option<&'a str> {
-        if self.suggestions.len() < MAX_SUGGESTIONS && !self.suggestions.contains_key(name) {
+        if !self.suggestions.contains_key(name) {
             let candidates = self.tools.iter().filter(|tool| tool.len() <= 128);
-            let nearest = candidates.map(|tool| (strsim::levenshtein(tool, name), *tool)).min();
-            let close = nearest.filter(|(distance, _)| distance * 3 <= name.len());
+            // A tool for the same thing is a better guess than one with a similar verb.
+            let subject = |name: &str| words(name).get(1..).map(<[_]>::concat);
+            let wanted = subject(name);
+            let rank = |tool: &str| (subject(tool) != wanted, strsim::levenshtein(tool, name));
+            let nearest = candidates.map(|tool| (rank(tool), *tool)).min();
+            let close =
+                nearest.filter(|((differs, distance), _)| !differs || distance * 3 <= name.len());
             self.suggestions.insert(name, close.map(|(_, tool)| tool));
         }
         self.suggestions.get(name).copied().flatten()
@@ -264,8 +271,14 @@ mod tests {
         let listed = saying("Use it before calling `add_team_member` or `update_team_member`.");
         let findings = judge(&RULE, &listed);
         assert_eq!(findings.len(), 2);
-        assert!(findings[1].fix.contains("`manage_team_member`"), "{}", findings[1].fix);
+        assert!(findings.iter().all(|finding| finding.fix.contains("`manage_team_member`")));
         assert_eq!(findings[0].tools, ["list_roles"]);
+    }
+
+    #[test]
+    fn the_number_of_findings_is_bounded() {
+        let orders: Vec<_> = (0..100).map(|at| format!("Call get_team{at}.")).collect();
+        assert_eq!(judge(&RULE, &saying(&orders.join(" "))).len(), MAX_NAMED + 1);
     }
 
     #[test]

@@ -31,9 +31,11 @@ impl Limit {
         Self { effect, ..self }
     }
 
-    /// Whether the user named one of the clients.
+    /// Whether the user named one of the clients. A strict mode has its API's limits as well.
     pub(super) fn is_targeted(&self, settings: &Settings) -> bool {
-        self.clients.iter().any(|client| settings.clients.iter().any(|name| name == client.name))
+        let mut named =
+            settings.clients.iter().flat_map(|name| [name, name.trim_end_matches("-strict")]);
+        named.any(|name| self.clients.iter().any(|client| client.name == name))
     }
 
     pub(super) fn report<'f>(

@@ -251,6 +251,7 @@ mod tests {
     fn naming_a_client_raises_only_its_limits() {
         let dotted = one("notes.get", "");
         assert_eq!(worst_for("openai", &TOOL_NAME, &dotted), Some(Severity::Error));
+        assert_eq!(worst_for("openai-strict", &TOOL_NAME, &dotted), Some(Severity::Error));
         assert_eq!(worst_for("gemini", &TOOL_NAME, &dotted), Some(Severity::Warning));
         let message = &judge(&TOOL_NAME, &dotted)[0].message;
         assert!(message.contains("refused by the Claude API, Claude Desktop, OpenAI"), "{message}");

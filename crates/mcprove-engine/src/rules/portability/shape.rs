@@ -27,18 +27,16 @@ pub(super) static TOP_LEVEL_COMBINATOR: Rule = Rule {
                 (
                     Limit::refused(
                         "an input schema has `oneOf`, `anyOf` or `allOf` at its root",
-                        &[CLAUDE, CLAUDE_CODE, OPENAI, OPENAI_STRICT],
-                    ),
+                        &[CLAUDE, CLAUDE_CODE, OPENAI],
+                    )
+                    .with_effect("refused or rewritten"),
                     |node| {
                         first_of(node, &["oneOf", "anyOf", "allOf"])
                             .filter(|_| node.parent().is_none())
                     },
                 ),
                 (
-                    Limit::refused(
-                        "an input schema has `enum` or `not` at its root",
-                        &[OPENAI, OPENAI_STRICT],
-                    ),
+                    Limit::refused("an input schema has `enum` or `not` at its root", &[OPENAI]),
                     |node| first_of(node, &["enum", "not"]).filter(|_| node.parent().is_none()),
                 ),
             ],
@@ -79,8 +77,7 @@ pub(super) static ARRAY_WITHOUT_ITEMS: Rule = Rule {
     fix: "Add `items` with the type of the elements.",
     requirements: &[],
     judge: Judge::Catalog(|catalog, settings, findings| {
-        let limit =
-            Limit::refused("an array has no `items`", &[OPENAI, OPENAI_STRICT, VSCODE, GEMINI]);
+        let limit = Limit::refused("an array has no `items`", &[OPENAI, VSCODE, GEMINI]);
         judge_nodes(
             catalog,
             settings,
@@ -124,7 +121,7 @@ pub(super) static MISSING_PROPERTIES: Rule = Rule {
     fix: "Add `\"properties\": {}`.",
     requirements: &[],
     judge: Judge::Catalog(|catalog, settings, findings| {
-        let limit = Limit::advised("an input schema has no `properties`", &[OPENAI, OPENAI_STRICT]);
+        let limit = Limit::advised("an input schema has no `properties`", &[OPENAI]);
         judge_nodes(
             catalog,
             settings,
