@@ -9,8 +9,8 @@ use crate::observations::Observations;
 use crate::rule::{Judge, Judged, Need, Unobserved};
 use crate::secrets::Secrets;
 use crate::{
-    Catalog, Check, Note, Options, REPORT_FORMAT, Report, Rule, ServerSummary, Status, Verdict,
-    redact, scores,
+    Catalog, Check, Finding, Note, Options, REPORT_FORMAT, Report, Rule, ServerSummary, Status,
+    Verdict, redact, scores,
 };
 
 /// What there is to judge.
@@ -22,13 +22,19 @@ pub(crate) enum Material<'a> {
     Unopened(&'a Observations, &'a Note),
 }
 
-pub(crate) fn report(
+/// A check for each rule, and the findings.
+#[derive(Default)]
+pub(crate) struct Judgement {
+    pub checks: Vec<Check>,
+    pub findings: Vec<Finding>,
+}
+
+pub(crate) fn apply(
     rules: &[&'static Rule],
     material: Material,
     options: &Options,
     secrets: &Secrets,
-    started: Instant,
-) -> Report {
+) -> Judgement {
     let (mut checks, mut findings) = (Vec::new(), Vec::new());
     for rule in rules {
         let mut found = Findings::new(rule);
@@ -52,6 +58,18 @@ pub(crate) fn report(
         finding.reproduce = crate::shell::command(words);
         redact::finding(finding, secrets);
     }
+    Judgement { checks, findings }
+}
+
+pub(crate) fn report(
+    rules: &[&'static Rule],
+    judgement: Judgement,
+    material: Material,
+    options: &Options,
+    secrets: &Secrets,
+    started: Instant,
+) -> Report {
+    let Judgement { checks, mut findings } = judgement;
     findings.sort_by_key(|finding| Reverse(finding.severity));
 
     let (catalog, seen) = match material {
@@ -75,7 +93,7 @@ pub(crate) fn report(
         _ if blind => Verdict::Inconclusive,
         _ => Verdict::Pass,
     };
-    let needs_calls = rules.iter().any(|rule| matches!(rule.judge, Judge::Live(needs, _) if needs.iter().any(|need| *need >= Need::Calls)));
+    let needs_calls = rules.iter().flat_map(|rule| rule.needs()).any(|need| *need >= Need::Calls);
     Report {
         format: REPORT_FORMAT,
         verdict,
@@ -87,6 +105,8 @@ pub(crate) fn report(
         notes,
         checks,
         findings,
+        fuzz: None,
+        replay: None,
         duration_ms: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
     }
 }

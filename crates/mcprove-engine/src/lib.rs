@@ -8,6 +8,7 @@ mod check;
 mod client;
 mod error;
 mod finding;
+mod fuzz;
 mod judging;
 mod message;
 mod observations;
@@ -16,6 +17,7 @@ mod policy;
 mod probes;
 mod prose;
 mod redact;
+mod replay;
 mod report;
 mod rule;
 mod rules;
@@ -33,10 +35,12 @@ pub use check::check;
 pub use client::{Client, ConnectFailure};
 pub use error::Error;
 pub use finding::{Confidence, Evidence, Finding, HttpEvidence, Severity};
+pub use fuzz::{FuzzCase, FuzzLimits, FuzzSummary, Step, fuzz};
 pub use options::{
     CallMode, CallPolicy, ContractSettings, Options, Progress, Revisions, Sandboxing, Settings,
     Target,
 };
+pub use replay::{Replayed, replay};
 pub use report::{
     CallSummary, CatalogSummary, Check, Fraction, Link, LinkKind, Note, REPORT_FORMAT, Report,
     Scores, ServerSummary, Status, Uncalled, Verdict,

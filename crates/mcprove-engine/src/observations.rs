@@ -161,7 +161,10 @@ impl Observations {
     }
 
     pub(crate) fn stderr(&self, connection: usize) -> &str {
-        self.transcripts.get(connection).map_or("", |transcript| &transcript.stderr)
+        self.transcripts
+            .iter()
+            .find(|transcript| transcript.connection == connection)
+            .map_or("", |transcript| &transcript.stderr)
     }
 
     /// Skips a rule that is about another transport.

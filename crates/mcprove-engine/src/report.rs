@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Finding;
+use crate::{Finding, FuzzSummary, Replayed};
 
 pub const REPORT_FORMAT: u32 = 1;
 
@@ -28,6 +28,12 @@ pub struct Report {
     pub checks: Vec<Check>,
     /// Worst first.
     pub findings: Vec<Finding>,
+    /// Only in a report of `fuzz`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fuzz: Option<FuzzSummary>,
+    /// Only in a report of `replay`: one entry for each finding that was run again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Vec<Replayed>>,
     pub duration_ms: u64,
 }
 

@@ -20,6 +20,13 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub(crate) fn needs(&self) -> &'static [Need] {
+        match self.judge {
+            Judge::Live(needs, _) => needs,
+            Judge::Catalog(_) => &[],
+        }
+    }
+
     pub fn family(&self) -> &'static str {
         self.id.split('/').next().unwrap_or(self.id)
     }

@@ -14,7 +14,7 @@ const MASK: &str = "[masked]";
 const TELLING_LENGTH: usize = 8;
 
 /// Whether a variable, header, option or parameter holds a credential, by its name or by the look of its value.
-pub fn is_secret(name: &str, value: &str) -> bool {
+fn is_secret(name: &str, value: &str) -> bool {
     let named = pattern!(
         r"(?i)token|secret|passw|passphrase|credential|cookie|authorization|bearer|keys?$|(?:^|[-_.])(?:key|pat|pwd|pass|auth|dsn|jwt|sig|signature|session)(?:[-_.]|$)"
     );

@@ -1,6 +1,7 @@
 //! Opens connections to one server, and keeps the transcript of each.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -52,6 +53,7 @@ pub struct Connector {
     program: Option<PathBuf>,
     timeout: Duration,
     mirrored: Arc<Mutex<MirroredParameters>>,
+    opened: AtomicUsize,
     hubs: Mutex<Vec<Arc<Hub>>>,
 }
 
@@ -86,6 +88,7 @@ impl Connector {
             program,
             timeout,
             mirrored: Arc::default(),
+            opened: AtomicUsize::new(0),
             hubs: Mutex::default(),
         })
     }
@@ -103,9 +106,9 @@ impl Connector {
         self.program.as_deref()
     }
 
-    /// The transcript of every connection so far, open or closed.
-    pub fn transcripts(&self) -> Vec<Transcript> {
-        lock(&self.hubs).iter().map(|hub| hub.transcript()).collect()
+    /// The transcript of every connection opened since the last call, open or closed.
+    pub fn take_transcripts(&self) -> Vec<Transcript> {
+        std::mem::take(&mut *lock(&self.hubs)).iter().map(|hub| hub.transcript()).collect()
     }
 
     /// Starts the process or opens the stream. It sends no message.
@@ -115,12 +118,9 @@ impl Connector {
             Endpoint::Http(_) if variant.legacy_sse => Transport::Sse,
             Endpoint::Http(_) => Transport::Http,
         };
-        let (id, hub) = {
-            let mut hubs = lock(&self.hubs);
-            let hub = Arc::new(Hub::new(hubs.len(), transport));
-            hubs.push(hub.clone());
-            (hubs.len() - 1, hub)
-        };
+        let id = self.opened.fetch_add(1, Ordering::Relaxed);
+        let hub = Arc::new(Hub::new(id, transport));
+        lock(&self.hubs).push(hub.clone());
         let carrier = match &self.endpoint {
             Endpoint::Stdio(launch) => self.start(launch, variant, hub.clone()).await?,
             Endpoint::Http(http) => {

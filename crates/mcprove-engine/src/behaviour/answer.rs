@@ -151,7 +151,7 @@ fn is_failure_record(fields: &Map<String, Value>) -> bool {
 fn opens_with_failure(text: &str) -> bool {
     let start = text.trim_start_matches(|c: char| !c.is_alphanumeric());
     pattern!(
-        r"^(?i:error\b(?::| -|\]| \w+ing\b| (?:in|while|during|from|occurred|\d))|failed to\b|unable to\b|could ?n[o']t\b|an? (?:\w+ )?error (?:has )?occurred|(?:[\w-]+ ){1,3}(?:error|failed):|unknown tool\b)|^\w*(?:Error|Exception): |^Traceback \(most"
+        r"^(?i:error\b(?::| -|\]| \w+ing\b[^\n:]{0,80}:| (?:in|while|during|from|occurred|\d))|failed to\b|unable to\b|could ?n[o']t\b|an? (?:\w+ )?error (?:has )?occurred|(?:[\w-]+ ){1,3}(?:error|failed):|unknown tool\b)|^\w*(?:Error|Exception): |^Traceback \(most"
     )
     .is_match(start)
         || text.len() < 200 && wording::lacks_state(text) && !wording::says_nothing_matched(text) && pattern!(r"(?i)\bfirst\b").is_match(text)

@@ -87,10 +87,8 @@ pub(crate) enum Purpose {
     },
     /// Changes or reads state on which later calls are judged.
     Write,
-    /// Creates the same thing as `first`.
-    Duplicate {
-        first: Rc<Call>,
-    },
+    /// Creates something whose name is taken.
+    Duplicate,
     /// Looks for what `write` stored, with a reader that is known to show such things.
     ReadBack {
         write: Rc<Call>,

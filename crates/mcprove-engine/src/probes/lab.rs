@@ -136,18 +136,32 @@ impl<'a> Lab<'a> {
         }
     }
 
-    pub(crate) async fn finish(self) -> Observations {
+    /// Takes out the record of the calls since last time, so that a long run does not pile them up.
+    pub(crate) fn take_calls(&self) -> Observations {
+        let mut all = self.seen.borrow_mut();
+        let mut seen = Observations::new(all.settings.clone(), all.transport, all.remote);
+        (seen.catalog, seen.openings) = (all.catalog.clone(), all.openings.clone());
+        seen.behaviour = std::mem::take(&mut all.behaviour);
+        complete(&mut seen, &self.connector);
+        seen
+    }
+
+    pub(crate) async fn finish(self) -> (Observations, Secrets) {
         if !self.is_lost() {
             futures_util::future::join_all(self.parked.take().into_iter().map(Connection::close))
                 .await;
         }
         let mut seen = self.seen.into_inner();
-        seen.behaviour.calls.sort_by_key(|call| call.number);
-        seen.notes.extend(environment_note(&seen.behaviour));
-        seen.transcripts = self.connector.transcripts();
-        seen.traffic = seen.transcripts.iter().flat_map(traffic::pair_up).collect();
-        seen
+        complete(&mut seen, &self.connector);
+        (seen, self.secrets)
     }
+}
+
+fn complete(seen: &mut Observations, connector: &Connector) {
+    seen.behaviour.calls.sort_by_key(|call| call.number);
+    seen.notes.extend(environment_note(&seen.behaviour));
+    seen.transcripts = connector.take_transcripts();
+    seen.traffic = seen.transcripts.iter().flat_map(traffic::pair_up).collect();
 }
 
 pub(crate) fn usage_error(error: OpenError) -> Error {

@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::lab::{Lab, usage_error};
 use super::startup;
 use crate::observations::{Label, Probe};
+use crate::secrets::Secrets;
 use crate::{Error, Note, Revisions};
 
 pub(crate) const DISCOVER: Label = "`server/discover`";
@@ -35,6 +36,16 @@ pub(crate) enum Failure {
     Unreachable(Note),
     /// The process crashed or hung, which is in the record for the rules.
     Boot(Note),
+}
+
+impl Failure {
+    /// What the report is to say, unless the mistake is the user's.
+    pub(crate) fn into_note(self, secrets: &Secrets) -> Result<Note, Error> {
+        match self {
+            Self::Usage(error) => Err(Error { message: secrets.mask(&error.message), ..error }),
+            Self::Unreachable(note) | Self::Boot(note) => Ok(note),
+        }
+    }
 }
 
 /// An opening that failed.

@@ -59,20 +59,24 @@ const AWKWARD: &[&str] = &[
 ];
 const MAX_CANDIDATES: usize = 200;
 
-/// Random arguments: most are valid, and about one in five has an edge case, which may not be.
-pub(crate) fn random(tool: &Tool, rng: &mut ChaCha8Rng, known: Known) -> Arguments {
+/// Random arguments: most are valid, and about one in five has an edge case, which is returned with its parameter.
+pub(crate) fn random(
+    tool: &Tool,
+    rng: &mut ChaCha8Rng,
+    known: Known,
+    may_send: &dyn Fn(Edge) -> bool,
+) -> (Arguments, Option<(Edge, String)>) {
     // Few tags, so that a sequence of calls meets the same name again.
     let tag = format!("f{}", rng.random_range(0..4));
     let mut arguments = Builder::new(tool, &tag, known, Some(rng)).arguments(&Fill::Required);
-    if rng.random_bool(0.2) {
-        let mut edges = variations(tool, &arguments);
-        edges.retain(|edge| edge.kind != Edge::Costly);
-        if let Some(edge) = pick(&edges, rng) {
-            arguments.slots.retain(|slot| !is_under(&slot.pointer, &edge.parameter));
-            (arguments.value, arguments.valid) = (edge.value.clone(), edge.valid);
-        }
-    }
-    arguments
+    let mut edges = if rng.random_bool(0.2) { variations(tool, &arguments) } else { Vec::new() };
+    edges.retain(|edge| may_send(edge.kind));
+    let edge = pick(&edges, rng).map(|edge| {
+        arguments.slots.retain(|slot| !is_under(&slot.pointer, &edge.parameter));
+        (arguments.value, arguments.valid) = (edge.value.clone(), edge.valid);
+        (edge.kind, edge.parameter.clone())
+    });
+    (arguments, edge)
 }
 
 fn pick<'a, T>(items: &'a [T], rng: &mut ChaCha8Rng) -> Option<&'a T> {

@@ -58,6 +58,31 @@ pub(crate) enum Edge {
     Costly,
 }
 
+impl Edge {
+    /// As stored in reports.
+    const NAMES: [(Self, &str); 11] = [
+        (Self::Missing, "missing"),
+        (Self::WrongType, "wrong_type"),
+        (Self::OutOfRange, "out_of_range"),
+        (Self::Boundary, "boundary"),
+        (Self::EnumValue, "enum_value"),
+        (Self::Gibberish, "gibberish"),
+        (Self::Empty, "empty"),
+        (Self::Oversized, "oversized"),
+        (Self::NonAscii, "non_ascii"),
+        (Self::Misspelt, "misspelt"),
+        (Self::Costly, "costly"),
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(kind, _)| *kind == self).map_or("", |(_, name)| name)
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|(_, known)| *known == name).map(|(kind, _)| *kind)
+    }
+}
+
 /// One-change variations of `base`, each checked against the schema so that its kind is true.
 /// Those of the parameters in `base` come first, then those that add an optional parameter.
 pub(crate) fn variations(tool: &Tool, base: &Arguments) -> Vec<Variation> {

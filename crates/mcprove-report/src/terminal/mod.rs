@@ -6,6 +6,7 @@ mod findings;
 mod guide;
 mod message;
 mod page;
+mod reruns;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -29,8 +30,13 @@ pub fn report(report: &Report, layout: Layout) -> String {
     if let Some(calls) = &report.calls {
         summary::calls(&mut page, calls);
     }
+    match (&report.replay, &report.fuzz) {
+        (Some(replayed), _) => reruns::replay(&mut page, replayed),
+        (None, Some(fuzz)) if !unreached => reruns::fuzz(&mut page, report, fuzz),
+        _ => {}
+    }
     // With no server reached, every rule would only repeat the one cause.
-    if !unreached || layout.verbose {
+    if !unreached && report.replay.is_none() || layout.verbose {
         summary::unchecked(&mut page, &report.checks);
     }
     summary::verdict(&mut page, report);
@@ -41,6 +47,13 @@ pub fn report(report: &Report, layout: Layout) -> String {
 pub fn verdict(report: &Report, layout: Layout) -> String {
     let mut page = Page::new(layout);
     summary::verdict(&mut page, report);
+    page.finish()
+}
+
+/// A line for stderr that may hold a file's or a server's text.
+pub fn aside(text: &str, layout: Layout) -> String {
+    let mut page = Page::new(layout);
+    page.line(&[(PLAIN, text)]);
     page.finish()
 }
 

@@ -71,9 +71,13 @@ pub(crate) struct RuleArgs {
 }
 
 impl RuleArgs {
-    pub(super) fn apply(&self, options: &mut Options) {
+    pub(crate) fn sets_fail_on(&self) -> bool {
+        self.selection.fail_on.is_some()
+    }
+
+    pub(crate) fn apply(&self, options: &mut Options) {
         self.selection.apply(options);
-        options.thorough = self.thorough;
+        options.thorough |= self.thorough;
         options.authorized = self.authorized;
         options.seed = self.seed.unwrap_or(options.seed);
         options.calls.mode = self.calls.map(Calls::mode).or(options.calls.mode);

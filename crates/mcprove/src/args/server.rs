@@ -59,6 +59,10 @@ impl ServerArgs {
         !self.address.is_empty() || !self.command.is_empty() || self.catalog.is_some()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.words().is_empty()
+    }
+
     /// The options are the file's, with these flags on top.
     pub(crate) fn resolve(&self, config: &Config) -> Result<(Target, Options), Error> {
         let target = target::resolve(self, config)?;

@@ -5,9 +5,11 @@ mod call;
 mod check;
 mod demo;
 mod explain;
+mod fuzz;
 mod list;
 mod prompt;
 mod read;
+mod replay;
 mod rules;
 
 use std::ffi::OsString;
@@ -44,6 +46,10 @@ pub(crate) enum Command {
     Read(read::Args),
     /// Get one prompt
     Prompt(prompt::Args),
+    /// Search longer, with random inputs and call sequences, and shrink what fails
+    Fuzz(fuzz::Args),
+    /// Run a report's findings again, and say which still fail
+    Replay(replay::Args),
     /// List the rules
     Rules(rules::Args),
     /// Say why a rule matters and how to satisfy it
@@ -59,6 +65,8 @@ impl Command {
             Self::Call(args) => args.run().await,
             Self::Read(args) => args.run().await,
             Self::Prompt(args) => args.run().await,
+            Self::Fuzz(args) => args.run().await,
+            Self::Replay(args) => args.run().await,
             Self::Rules(args) => args.run(),
             Self::Explain(args) => args.run(),
         }

@@ -21,20 +21,13 @@ const WAITS: &[(&str, &str)] = &[
     ("sequence/hang", "--timeout"),
 ];
 
-/// Faults of protocol rules that show only in a tool's own answer.
-const SHOWN_BY_CALLS: [&str; 3] = [
-    "protocol/invalid-message:content-type",
-    "protocol/invalid-message:notification",
-    "protocol/capability-mismatch:logging",
-];
-
 /// A second rule that the same misbehaviour breaks, as (fault, rule).
 const ALSO_BREAKS: &[(&str, &str)] =
     &[("portability/empty-description", "contract/missing-description")];
 
 const UPSTREAM_SETTINGS: [&str; 3] = [
-    "SPECIMEN_UPSTREAM_URL=https://api.notebook.invalid",
-    "SPECIMEN_TELEMETRY_URL=https://metrics.notebook.invalid",
+    "SPECIMEN_UPSTREAM_URL=http://api.notebook.test",
+    "SPECIMEN_TELEMETRY_URL=http://metrics.notebook.test",
     "SPECIMEN_API_KEY=dummy-notebook-key",
 ];
 
@@ -62,6 +55,9 @@ impl Case {
             options.extend(UPSTREAM_SETTINGS.iter().flat_map(|setting| ["--env", setting]));
         } else if fault.sandbox {
             options.extend(["--calls", "all"]);
+        }
+        if fault.name.starts_with("upstream/hang") {
+            options.push("--thorough");
         }
         for (_, option) in WAITS.iter().filter(|(name, _)| fault.name.starts_with(name)) {
             options.extend([option, "3s"]);
@@ -108,9 +104,7 @@ fn digest(run: &Run) -> String {
 
 #[test]
 fn each_fault_trips_its_rule_and_no_other() {
-    let known = faults().iter().filter(|fault| fault.rule().and_then(find_rule).is_some());
-    let makes_calls = find_rule("calls/hang").is_some();
-    let known = known.filter(|fault| makes_calls || !SHOWN_BY_CALLS.contains(&fault.name));
+    let known = faults().iter().filter(|fault| fault.rule().is_some());
     // MCPROVE_TEST_FAULTS=protocol/crash runs only the faults whose names begin so.
     let wanted = std::env::var("MCPROVE_TEST_FAULTS").unwrap_or_default();
     let chosen = known.filter(|fault| fault.name.starts_with(&wanted));

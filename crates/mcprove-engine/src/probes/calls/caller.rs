@@ -23,7 +23,7 @@ use crate::probes::opening;
 use crate::{Note, Tool};
 
 /// What the stand-in answers unless an outage is being tried: it shows the request, fits a made-up id, and is not retried.
-pub(super) const USUAL_UPSTREAM: Mode = Mode::Status(404);
+pub(crate) const USUAL_UPSTREAM: Mode = Mode::Status(404);
 const MAX_PARKED: usize = 16;
 /// Restarts are slow, and after this many the causes repeat.
 const MAX_RESTARTS: usize = 25;
@@ -125,6 +125,10 @@ impl<'l> Caller<'l> {
 
     pub(crate) fn can_call(&self, tool: &Tool) -> bool {
         !self.stopped && !self.lab.is_lost() && !self.retired.contains(tool.name())
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped
     }
 
     /// Whether the tool has a call that is still pending.
@@ -323,7 +327,7 @@ impl<'l> Caller<'l> {
         upstream.inspect(|upstream| upstream.set_mode(self.upstream.clone()));
         let mut params = json!({"name": plan.tool.name(), "arguments": plan.arguments});
         if self.revision.is_modern() && self.lab.record(|seen| seen.catalog.declares("logging")) {
-            params["_meta"] = json!({"io.modelcontextprotocol/logLevel": "error"});
+            params["_meta"] = json!({"io.modelcontextprotocol/logLevel": "info"});
         }
         // The cold call of a warm one may have hung, and one tool is to cost one timeout.
         let limit = if self.is_waiting_for(&plan.tool) {

@@ -13,7 +13,7 @@ const MAX_FACTS: usize = 200;
 const MAX_DEPTH: usize = 5;
 
 #[derive(Clone, Debug)]
-pub(super) struct Fact {
+pub(crate) struct Fact {
     key: Vec<String>,
     /// What it belongs to: the enclosing key, or else the subject of the tool.
     owner: Vec<String>,
@@ -95,7 +95,7 @@ impl Reference {
 }
 
 /// What a call that worked has shown to exist: its result, and the names that it was given to create.
-pub(super) fn learn(call: &Call) -> Vec<Fact> {
+pub(crate) fn learn(call: &Call) -> Vec<Fact> {
     let mut harvest = Harvest { call, facts: Vec::new() };
     let subject = call.tool.subject();
     match &call.answer.json {

@@ -91,9 +91,22 @@ impl<'o> Inputs<'o> {
         Chosen { arguments, marker: format!("mcprove-{tag}"), fed: fed.into_inner() }
     }
 
-    /// What is known for a slot, for a caller that builds the arguments itself.
-    pub(crate) fn known(&self, slot: &Slot) -> Option<Value> {
-        self.value(slot, &self.new_tag(), &RefCell::default())
+    /// What is known for a slot, with `pick` choosing among the facts that fit. A quarter of the picks take none.
+    pub(crate) fn known(&self, slot: &Slot, pick: usize) -> Option<Value> {
+        let given = self.user_value(slot.tool, slot.name).cloned();
+        given.or_else(|| self.in_scratch(slot, &format!("f{}", pick % 4)).map(Value::from)).or_else(
+            || {
+                let facts = candidates(&self.facts, slot);
+                facts
+                    .get(pick / 4 % facts.len().max(1))
+                    .filter(|_| !pick.is_multiple_of(4))
+                    .map(|fact| fact.value.clone())
+            },
+        )
+    }
+
+    pub(crate) fn forget(&mut self) {
+        self.facts.clear();
     }
 
     fn user_value(&self, tool: &Tool, parameter: &str) -> Option<&Value> {
@@ -167,19 +180,26 @@ fn is_text_to_replace(slot: &Slot) -> bool {
         && words(slot.name).first().is_some_and(|word| among(word, "old search find original"))
 }
 
-/// The fact for a slot. A tool that changes or deletes gets only what this run made.
 pub(super) fn fitting<'f>(facts: &'f [Fact], slot: &Slot) -> Option<&'f Fact> {
-    let (reference, tool) = (Reference::of(slot)?, slot.tool);
+    candidates(facts, slot).first().copied()
+}
+
+/// The facts for a slot, our own first. A tool that changes or deletes gets only what this run made.
+fn candidates<'f>(facts: &'f [Fact], slot: &Slot) -> Vec<&'f Fact> {
+    let (Some(reference), tool) = (Reference::of(slot), slot.tool) else { return Vec::new() };
     let creates = tool.action() == Action::Create;
     if creates && tool.subject().contains(&reference.thing) && slot.role != Role::Id {
-        return None;
+        return Vec::new();
     }
-    let candidates = || {
-        facts.iter().filter(|fact| reference.fits(fact) && (fact.source != tool.name() || !creates))
-    };
-    candidates()
-        .find(|fact| fact.is_ours)
-        .or_else(|| candidates().find(|_| creates || tool.effect() == Effect::Reads))
+    let mut fitting: Vec<&Fact> = facts
+        .iter()
+        .filter(|fact| reference.fits(fact) && (fact.source != tool.name() || !creates))
+        .collect();
+    if !fitting.is_empty() && !creates && tool.effect() != Effect::Reads {
+        fitting.retain(|fact| fact.is_ours);
+    }
+    fitting.sort_by_key(|fact| !fact.is_ours);
+    fitting
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ pub(crate) mod caller;
 mod credentials;
 mod discovery;
 mod edges;
-mod facts;
+pub(crate) mod facts;
 pub(crate) mod features;
 mod first;
 pub(crate) mod inputs;
@@ -17,6 +17,8 @@ mod writes;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+
+use mcprove_wire::Variant;
 
 use self::caller::{Caller, Plan};
 use self::inputs::{Chosen, Inputs};
@@ -100,6 +102,15 @@ impl<'l> Bench<'l> {
             tools,
             best: HashMap::new(),
         })
+    }
+
+    /// Ends the process or session and forgets what it held, so that the next call starts clean.
+    pub(crate) async fn start_afresh(&mut self) {
+        let fresh = self.caller.sibling(Variant::default(), None);
+        if let Some(connection) = std::mem::replace(&mut self.caller, fresh).finish().await {
+            connection.close().await;
+        }
+        self.inputs.forget();
     }
 
     fn is_thorough(&self) -> bool {

@@ -40,7 +40,7 @@ impl Scratch {
     }
 
     /// The directory that the user made writable, which may be a repository or a project.
-    pub(super) fn root(&self) -> Option<String> {
+    pub(crate) fn root(&self) -> Option<String> {
         self.root.as_ref()?.to_str().map(str::to_owned)
     }
 

@@ -152,8 +152,7 @@ async fn duplicate(bench: &mut Bench<'_>, first: &Written, reader: &Rc<Tool>) ->
     if !Value::from(chosen.arguments.value.clone()).to_string().contains(&first.marker) {
         return None;
     }
-    let second =
-        write(bench, tool, chosen, Purpose::Duplicate { first: first.call.clone() }).await?;
+    let second = write(bench, tool, chosen, Purpose::Duplicate).await?;
     all_shown(bench, reader, vec![second], Trial::Duplicate).await;
     Some(())
 }

@@ -149,10 +149,7 @@ pub(super) static DUPLICATE_KEY: Rule = Rule {
     judge: Judge::Live(&[Need::Calls], |seen, findings| {
         let mut ways: BTreeMap<String, Vec<&Call>> = BTreeMap::new();
         for call in seen.calls(
-            |call| {
-                matches!(call.purpose, Purpose::Duplicate { .. })
-                    && (call.worked() || call.refused())
-            },
+            |call| matches!(call.purpose, Purpose::Duplicate) && (call.worked() || call.refused()),
             "nothing was created twice",
         )? {
             ways.entry(if call.worked() { "accepted" } else { "refused" }.into())

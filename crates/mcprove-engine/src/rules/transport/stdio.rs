@@ -62,7 +62,7 @@ pub(super) static NO_EXIT_ON_EOF: Rule = Rule {
     why: "Closing stdin is how a client stops a server, and all that happens when the client crashes. What lives on piles up, holding memory, ports and locks. The server gets 5 s.",
     fix: "Exit when stdin ends: stop timers and listeners, and end child processes first.",
     requirements: &["stdio-exit-on-eof"],
-    judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+    judge: Judge::Live(&[Need::Protocol, Need::Calls], |seen, findings| {
         seen.require_transport(&[Transport::Stdio], "stdio")?;
         for shutdown in &seen.shutdowns {
             if !shutdown.exited {

@@ -74,7 +74,9 @@ fn nothing_derived_from_a_call_strays_either() {
     }));
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     let base = plain(&tool);
-    let mut all: Vec<_> = (0..40).map(|_| random(&tool, &mut rng, &|_| None).value).collect();
+    let mut all: Vec<_> = (0..40)
+        .map(|_| random(&tool, &mut rng, &|_| None, &|edge| edge != Edge::Costly).0.value)
+        .collect();
     all.extend(variations(&tool, &base).into_iter().map(|variation| variation.value));
     all.extend(smaller(&base.value));
     for (name, value) in all.iter().flatten().filter(|(_, value)| !value.is_object()) {
@@ -106,7 +108,9 @@ fn a_reader_is_never_told_to_write() {
             "inputSchema": {"properties": properties, "required": ["action"]},
         }));
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        let mut all: Vec<_> = (0..40).map(|_| random(&tool, &mut rng, &|_| None).value).collect();
+        let mut all: Vec<_> = (0..40)
+            .map(|_| random(&tool, &mut rng, &|_| None, &|edge| edge != Edge::Costly).0.value)
+            .collect();
         all.extend(variations(&tool, &plain(&tool)).into_iter().map(|edge| edge.value));
         all.push(arguments(&tool, Fill::All, "t", &|_| None).value);
         let has = |wanted: Value| all.iter().flatten().any(|(_, value)| *value == wanted);

@@ -71,8 +71,8 @@ fn arguments_pass_their_schema_and_variations_are_what_they_claim() {
 fn random_arguments_repeat_are_mostly_valid_and_shrink_to_an_end() {
     let mut invalid = 0;
     for (tool, mut rng) in tools(100) {
-        let again = random(&tool, &mut rng.clone(), &|_| None);
-        let made = random(&tool, &mut rng, &|_| None);
+        let again = random(&tool, &mut rng.clone(), &|_| None, &|edge| edge != Edge::Costly).0;
+        let made = random(&tool, &mut rng, &|_| None, &|edge| edge != Edge::Costly).0;
         assert_eq!(made, again);
         invalid += usize::from(!made.valid);
         // Always taking the largest candidate is the slowest way down.

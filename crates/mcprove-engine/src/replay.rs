@@ -1,0 +1,202 @@
+//! Runs a report's findings again.
+
+use std::path::Path;
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::fuzz::trial::Rig;
+use crate::judging::{self, Judgement, Material};
+use crate::probes::lab::Lab;
+use crate::rule::Need;
+use crate::{
+    Check, Error, Finding, Options, Progress, REPORT_FORMAT, Report, Rule, Status, Target, Verdict,
+    check, find_rule, read_text_file,
+};
+
+/// What has become of one finding of an earlier report.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// The finding's id.
+    pub finding: String,
+    pub rule: String,
+    pub message: String,
+    /// `fail` if it is still there, `pass` if it is gone, else `inconclusive`.
+    pub status: Status,
+    /// Why it is inconclusive; otherwise empty.
+    pub reason: String,
+}
+
+impl Report {
+    /// Reads a report that was saved as JSON.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let wrong = |problem: String| {
+            Error::new(format!("{} {problem}", path.display()))
+                .with_help("save one with `--report json=FILE`")
+        };
+        let json: serde_json::Value = serde_json::from_str(&read_text_file(path)?)
+            .map_err(|error| wrong(format!("is not JSON: {error}")))?;
+        match json["format"].as_u64() {
+            Some(format) if format > REPORT_FORMAT.into() => Err(Error::new(format!(
+                "{} has format {format}, which is newer than this mcprove",
+                path.display()
+            ))
+            .with_help("upgrade mcprove")),
+            _ => serde_json::from_value(json)
+                .map_err(|error| wrong(format!("is not a report: {error}"))),
+        }
+    }
+}
+
+/// Looks for each of `earlier`'s findings again. The new report holds those that are still there, and no others.
+pub async fn replay(
+    earlier: &Report,
+    target: &Target,
+    options: &Options,
+    progress: &dyn Fn(Progress),
+) -> Result<Report, Error> {
+    let mut rules: Vec<&'static Rule> = Vec::new();
+    for finding in &earlier.findings {
+        let rule = find_rule(&finding.rule).ok_or_else(|| {
+            Error::new(format!(
+                "the report has a finding of `{}`, a rule that this mcprove lacks",
+                finding.rule
+            ))
+        })?;
+        rules.extend(rules.iter().all(|known| known.id != rule.id).then_some(rule));
+    }
+    if rules.is_empty() {
+        return Err(Error::new("the report has no findings to run again"));
+    }
+    let options = Options {
+        only: rules.iter().map(|rule| rule.id.into()).collect(),
+        skip: Vec::new(),
+        ..options.clone()
+    };
+    let (mut report, case_checks) = match earlier.fuzz {
+        Some(_) => run_cases(earlier, &rules, target, &options, progress).await?,
+        None => (check(target, &options, progress).await?, Vec::new()),
+    };
+    report.findings.retain(|finding| earlier.findings.iter().any(|old| old.id == finding.id));
+    let replayed: Vec<Replayed> = earlier
+        .findings
+        .iter()
+        .enumerate()
+        .map(|(index, old)| outcome(old, &report, case_checks.get(index)))
+        .collect();
+    report.verdict = match options.fail_on {
+        Some(threshold) if report.findings.iter().any(|finding| finding.severity >= threshold) => {
+            Verdict::Fail
+        }
+        _ if replayed.iter().any(|one| one.status == Status::Inconclusive) => Verdict::Inconclusive,
+        _ => Verdict::Pass,
+    };
+    report.scores = crate::Scores::default();
+    report.replay = Some(replayed);
+    Ok(report)
+}
+
+fn outcome(old: &Finding, report: &Report, own_check: Option<&Check>) -> Replayed {
+    let check = own_check.or_else(|| report.checks.iter().find(|check| check.rule == old.rule));
+    let uncalled = report
+        .calls
+        .iter()
+        .flat_map(|calls| &calls.uncalled)
+        .find(|group| group.tools.iter().any(|tool| old.tools.contains(tool)));
+    let needs_calls =
+        find_rule(&old.rule).is_some_and(|rule| rule.needs().first() >= Some(&Need::Calls));
+    let (status, reason) = match (check, uncalled) {
+        _ if report.findings.iter().any(|finding| finding.id == old.id) => {
+            (Status::Fail, String::new())
+        }
+        (_, Some(group)) if needs_calls && own_check.is_none() => {
+            (Status::Inconclusive, format!("its tools were not called: {}", group.reason))
+        }
+        (Some(check), _) if matches!(check.status, Status::Pass | Status::Fail) => {
+            (Status::Pass, String::new())
+        }
+        // A fix may remove the very thing that the rule looks at, such as the only error.
+        (Some(check), _)
+            if check.status == Status::Skipped
+                && needs_calls
+                && report.calls.as_ref().is_some_and(|calls| calls.count > 0)
+                && !check.reason.contains("--") =>
+        {
+            (Status::Pass, String::new())
+        }
+        (check, _) => {
+            (Status::Inconclusive, check.map(|check| check.reason.clone()).unwrap_or_default())
+        }
+    };
+    Replayed {
+        finding: old.id.clone(),
+        rule: old.rule.clone(),
+        message: old.message.clone(),
+        status,
+        reason,
+    }
+}
+
+/// Runs the steps that `fuzz` recorded. Also returns a check for each finding.
+async fn run_cases(
+    earlier: &Report,
+    rules: &[&'static Rule],
+    target: &Target,
+    options: &Options,
+    progress: &dyn Fn(Progress),
+) -> Result<(Report, Vec<Check>), Error> {
+    let started = Instant::now();
+    let Target::Server(endpoint) = target else {
+        return Err(Error::new("the findings of fuzz need a running server, not a saved catalog"));
+    };
+    let lab = Lab::new(endpoint, options, [Need::Calls].into(), progress).await?;
+    let (mut findings, mut checks, mut calls, mut unopened) =
+        (Vec::new(), Vec::new(), Vec::new(), None);
+    match Rig::open(&lab).await {
+        Err(failure) => unopened = Some(failure.into_note(&lab.secrets)?),
+        Ok(None) => {}
+        Ok(Some(mut rig)) => {
+            for old in &earlier.findings {
+                let case = earlier
+                    .fuzz
+                    .iter()
+                    .flat_map(|fuzz| &fuzz.cases)
+                    .find(|case| case.finding == old.id);
+                let mut steps = case.map(|case| case.steps.clone()).unwrap_or_default();
+                let (judgement, made) =
+                    rig.run(&mut steps, &Vec::from_iter(find_rule(&old.rule))).await;
+                let was_run = !steps.is_empty() && made.len() >= steps.len();
+                let (status, reason) = if was_run {
+                    (Status::Pass, "")
+                } else {
+                    (Status::Inconclusive, "not every step could be run; see --calls and --sandbox")
+                };
+                checks.push(Check { rule: old.rule.clone(), status, reason: reason.into() });
+                let found = judgement.findings.into_iter().filter(|finding| finding.id == old.id);
+                findings.extend(
+                    found.map(|finding| Finding { reproduce: old.reproduce.clone(), ..finding }),
+                );
+                calls.extend(made);
+            }
+        }
+    }
+    let (mut seen, secrets) = lab.finish().await;
+    seen.behaviour.calls = calls;
+    let material =
+        unopened.as_ref().map_or(Material::Live(&seen), |note| Material::Unopened(&seen, note));
+    let mut judgement =
+        Judgement { findings, ..judging::apply(rules, material, options, &secrets) };
+    for check in judgement
+        .checks
+        .iter_mut()
+        .filter(|check| judgement.findings.iter().any(|finding| finding.rule == check.rule))
+    {
+        (check.status, check.reason) = (Status::Fail, String::new());
+    }
+    let mut report = judging::report(rules, judgement, material, options, &secrets, started);
+    report.calls.iter_mut().for_each(|calls| calls.uncalled.clear());
+    report.fuzz = earlier.fuzz.clone();
+    Ok((report, checks))
+}
