@@ -9,7 +9,7 @@ use crate::Error;
 const MAX_BYTES: u64 = 256 << 20;
 
 /// Reads a file that a person wrote or saved: UTF-8 or UTF-16, with or without a byte order mark.
-/// CRLF becomes LF.
+/// CRLF and CR become LF.
 pub fn read_text_file(path: &Path) -> Result<String, Error> {
     let shown = path.display();
     let mut bytes = Vec::new();
@@ -33,7 +33,7 @@ pub fn read_text_file(path: &Path) -> Result<String, Error> {
         let message = format!("{shown} is not valid {name} at line {line} column {column}");
         return Err(Error::new(message).with_help("save the file as UTF-8"));
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() })
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
 #[cfg(test)]
@@ -48,7 +48,7 @@ mod tests {
 
     #[test]
     fn every_encoding_reads_the_same() {
-        for text in ["a\r\né", "\u{feff}a\r\né"] {
+        for text in ["a\r\né", "a\ré", "\u{feff}a\r\né"] {
             let little: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
             let big: Vec<_> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
             for bytes in [text.as_bytes(), &little, &big] {

@@ -70,7 +70,8 @@ fn parse_env(text: &str) -> Result<Vec<(String, String)>, (usize, &'static str)>
         }
         let line = line.strip_prefix("export ").unwrap_or(line);
         let (name, value) = line.split_once('=').ok_or((number, "this line has no `=`"))?;
-        let (name, value) = (name.trim(), value.trim());
+        let (name, unquoted) = (name.trim(), value.split(" #").next().unwrap_or("").trim());
+        let value = value.trim();
         if name.is_empty() || name.contains(char::is_whitespace) {
             return Err((number, "this line does not begin with a variable's name"));
         }
@@ -79,7 +80,7 @@ fn parse_env(text: &str) -> Result<Vec<(String, String)>, (usize, &'static str)>
                 let rest = std::iter::once(&value[1..]).chain(lines.by_ref().map(|(line, _)| line));
                 quoted(rest, quote).ok_or((number, "this quote is never closed"))?
             }
-            _ => value.split(" #").next().unwrap_or("").trim_end().to_owned(),
+            _ => unquoted.to_owned(),
         };
         variables.push((name.to_owned(), value));
     }
@@ -125,7 +126,7 @@ mod tests {
     #[test]
     fn env_files_allow_comments_exports_and_quotes() {
         let text =
-            "# c\n\nexport A=1 # c\r\nB = \"x \\\"y\\\"\\n\" # c\nC='one\ntwo'\nD=a=b#c\nE=\n";
+            "# c\n\nexport A=1 # c\r\nB = \"x \\\"y\\\"\\n\" # c\nC='one\ntwo'\nD=a=b#c\nE= # c\n";
         let values: Vec<_> =
             parse_env(text).unwrap().into_iter().map(|(name, value)| name + ":" + &value).collect();
         assert_eq!(values, ["A:1", "B:x \"y\"\n", "C:one\ntwo", "D:a=b#c", "E:"]);
