@@ -33,7 +33,11 @@ pub fn read_text_file(path: &Path) -> Result<String, Error> {
         let message = format!("{shown} is not valid {name} at line {line} column {column}");
         return Err(Error::new(message).with_help("save the file as UTF-8"));
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    })
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ pub(crate) struct Lab<'a> {
     pub secrets: Secrets,
     calls: Cell<usize>,
     needs: BTreeSet<Need>,
+    finished: RefCell<BTreeSet<Need>>,
     progress: &'a dyn Fn(Progress),
     seen: RefCell<Observations>,
     /// Sessions to end once no probe can suffer from that.
@@ -62,6 +63,7 @@ impl<'a> Lab<'a> {
             needs,
             progress,
             seen,
+            finished: RefCell::default(),
             parked: RefCell::default(),
         })
     }
@@ -127,10 +129,15 @@ impl<'a> Lab<'a> {
         self.seen.borrow().lost
     }
 
+    /// Notes that these probes have run, so that losing the server later leaves their rules judged.
+    pub(crate) fn finished(&self, needs: &[Need]) {
+        self.finished.borrow_mut().extend(needs);
+    }
+
     /// Stops probing a server that is gone for good, so that later probes are not blamed.
     pub(crate) fn lose(&self, reason: &str) {
         if !self.record(|seen| std::mem::replace(&mut seen.lost, true)) {
-            for need in &self.needs {
+            for need in self.needs.difference(&self.finished.borrow()) {
                 self.leave_gap(*need, Unobserved::inconclusive(reason));
             }
         }

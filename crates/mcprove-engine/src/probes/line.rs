@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::lab::Lab;
 use super::opening::{self, Session};
+use super::protocol::MALFORMED;
 use crate::observations::{Label, Probe};
 
 pub(crate) struct Line<'l> {
@@ -119,6 +120,11 @@ impl<'l> Line<'l> {
         label: Label,
         act: impl AsyncFnOnce(&Connection) -> Exchange,
     ) -> Option<Probe> {
+        // A server that is busy with `act` may need long, but an idle one answers the fence at once.
+        let patience = match MALFORMED.contains(&label) {
+            true => self.lab.options.timeout.min(self.lab.brief() * 3),
+            false => self.lab.options.timeout,
+        };
         let fence = self.fence;
         let connection = self.connection().await?;
         let contacts = || connection.cell().map_or(0, |cell| cell.upstream().contacts());
@@ -127,7 +133,7 @@ impl<'l> Line<'l> {
         probe.reached_upstream = contacts() > contacts_before;
         // A refusal may be the last thing that a dying server says.
         if probe.exchange.result().is_none() {
-            let follow_up = connection.request(fence, Value::Null).await;
+            let follow_up = connection.request_within(fence, Value::Null, patience).await;
             let received =
                 connection.received_since(mark).into_iter().filter_map(|frame| frame.json);
             probe.strays = received

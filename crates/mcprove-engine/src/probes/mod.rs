@@ -24,11 +24,13 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
     let mut first = Line::new(lab, opening::first_contact(lab).await?);
     let catalog = lists::catalog(&mut first).await;
     lab.record(|seen| seen.catalog = catalog.clone());
+    lab.finished(&[Need::Opening]);
     if lab.needs(Need::Protocol) {
         protocol::well_formed(&mut first, &catalog).await;
     }
     if lab.needs(Need::Calls) || lab.needs(Need::Upstream) || lab.needs(Need::Credentials) {
         calls::run(&mut first, &catalog).await;
+        lab.finished(&[Need::Calls, Need::Upstream, Need::Credentials]);
     }
     if !lab.needs(Need::Protocol) && !lab.needs(Need::Malformed) {
         first.close().await;
@@ -84,6 +86,7 @@ async fn each_session(mut first: Line<'_>, catalog: &Catalog) {
         }
     }
     lab.park(offered);
+    lab.finished(&[Need::Protocol]);
     for line in &mut lines {
         protocol::malformed(line).await;
     }

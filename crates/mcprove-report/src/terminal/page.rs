@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 use mcprove_engine::Severity;
-use textwrap::core::display_width;
-use textwrap::{Options, WordSplitter};
+use textwrap::core::{Word, display_width};
+use textwrap::{Options, WordSeparator, WordSplitter};
 
 use crate::printable;
 
@@ -169,6 +169,7 @@ impl Page {
         let options = Options::new(self.layout.width - 2)
             .initial_indent(&first_indent)
             .subsequent_indent(&rest_indent)
+            .word_separator(WordSeparator::Custom(words))
             .word_splitter(WordSplitter::NoHyphenation);
         let shown =
             printable(clip(text, max_lines.saturating_add(1).saturating_mul(self.layout.width)));
@@ -181,6 +182,19 @@ impl Page {
             self.line(&[prefix, &[(style, body), (DIM, cut)]].concat());
         }
     }
+}
+
+/// Compact JSON has no spaces, so a line may also break between its members.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let mut rest = line;
+    Box::new(std::iter::from_fn(move || {
+        let is_break =
+            |pair: &[u8]| matches!(pair, [b' ', next] if *next != b' ') || pair == b",\"";
+        let end = rest.as_bytes().windows(2).position(is_break).map_or(rest.len(), |at| at + 1);
+        let (word, after) = rest.split_at(end);
+        rest = after;
+        (!word.is_empty()).then(|| Word::from(word))
+    }))
 }
 
 fn clip(text: &str, characters: usize) -> &str {

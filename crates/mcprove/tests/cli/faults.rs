@@ -172,6 +172,13 @@ fn the_correct_specimen_gets_no_finding() {
 }
 
 #[test]
+fn an_endpoint_that_dies_last_keeps_its_earlier_verdicts() {
+    let report = Specimen::on(Http).fault("protocol/crash:session-delete").check(&[]).json();
+    let mut checks = report["checks"].as_array().unwrap().iter();
+    assert_eq!(checks.find(|check| check["status"] == "inconclusive"), None);
+}
+
+#[test]
 fn a_server_that_the_era_probe_upsets_is_not_blamed() {
     each_case(["startup:exit-on-discover", "startup:silent-on-discover"], |fault| {
         let run = Specimen::on(Stdio).fault(fault).check(&["--fail-on", "warning"]);

@@ -6,6 +6,8 @@ mod config;
 mod credentials;
 mod docs;
 mod faults;
+#[cfg(unix)]
+mod hostile;
 mod interop;
 mod output;
 #[cfg(target_os = "linux")]
