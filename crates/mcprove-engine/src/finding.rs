@@ -79,7 +79,7 @@ pub enum Evidence {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         failure: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        http: Option<HttpEvidence>,
+        http: Option<Box<HttpEvidence>>,
         note: String,
     },
     /// Text from `stdout`, `stderr`, an `http` stream, the server's traffic to its `upstream`, or its `process` tree.
@@ -117,17 +117,19 @@ impl Evidence {
             request: (*exchange.request).clone(),
             response: exchange.reply().cloned(),
             failure: unanswered.then(|| exchange.summary()),
-            http: exchange.http.as_ref().map(|http| HttpEvidence {
-                method: http.method.clone(),
-                request_headers: http
-                    .overrides
-                    .iter()
-                    .map(|(name, value)| {
-                        format!("{name}: {}", value.as_deref().unwrap_or("(left out)"))
-                    })
-                    .collect(),
-                status: http.status,
-                body: http.body.clone(),
+            http: exchange.http.as_ref().map(|http| {
+                Box::new(HttpEvidence {
+                    method: http.method.clone(),
+                    request_headers: http
+                        .overrides
+                        .iter()
+                        .map(|(name, value)| {
+                            format!("{name}: {}", value.as_deref().unwrap_or("(left out)"))
+                        })
+                        .collect(),
+                    status: http.status,
+                    body: http.body.clone(),
+                })
             }),
             note: note.into(),
         }

@@ -21,7 +21,7 @@ const MAX_INPUT_ROUNDS: usize = 8;
 const COURTESY: Duration = Duration::from_millis(500);
 
 pub(crate) enum Carrier {
-    Stdio(Process, Option<Cell>),
+    Stdio(Process, Option<Box<Cell>>),
     Http(Arc<Link>),
 }
 
@@ -152,7 +152,7 @@ impl Connection {
     /// The sandbox cell that the process runs in.
     pub fn cell(&self) -> Option<&Cell> {
         match &self.carrier {
-            Carrier::Stdio(_, cell) => cell.as_ref(),
+            Carrier::Stdio(_, cell) => cell.as_deref(),
             Carrier::Http(_) => None,
         }
     }

@@ -158,7 +158,7 @@ impl Connector {
         if let Some(sandbox) = &self.sandbox {
             let (child, cell) =
                 sandbox.spawn(&launch, variant.upstream.clone().unwrap_or(Mode::Refuse)).await?;
-            return Ok(Carrier::Stdio(Process::adopt(child, hub), Some(cell)));
+            return Ok(Carrier::Stdio(Process::adopt(child, hub), Some(Box::new(cell))));
         }
         match Process::spawn(&launch, &uninherited, hub) {
             Ok(process) => Ok(Carrier::Stdio(process, None)),

@@ -1,7 +1,7 @@
 //! Probes of version negotiation.
 
 use mcprove_wire::{Connection, Outgoing, Revision, Variant};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::lab::Lab;
 use super::line::Line;
@@ -75,9 +75,7 @@ pub(super) async fn open_another<'l>(
         return None;
     }
     let session = match offered.take() {
-        Some(session) if session.opening["protocolVersion"] == Value::from(revision.as_str()) => {
-            session
-        }
+        Some(session) if session.opening["protocolVersion"] == revision.as_str() => session,
         other => {
             if let Some(session) = other {
                 retire(session).await;

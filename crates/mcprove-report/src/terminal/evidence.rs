@@ -19,11 +19,11 @@ pub(super) fn write(page: &mut Page, evidence: &Evidence, accent: anstyle::Style
             note
         }
         Evidence::Exchange { request, response, failure, http, note, .. } => {
-            let sent = sent(request, http.as_ref());
+            let sent = sent(request, http.as_deref());
             if !sent.is_empty() {
                 page.quote("> ", (PLAIN, &sent), limit);
             }
-            let answer = received(response.as_ref(), failure.as_deref(), http.as_ref());
+            let answer = received(response.as_ref(), failure.as_deref(), http.as_deref());
             page.quote("< ", (PLAIN, &squeezed(&answer)), limit);
             note
         }

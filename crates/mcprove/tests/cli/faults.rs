@@ -1,6 +1,6 @@
 //! Each rule fires on its faults, and on nothing else that the specimen can do.
 
-use mcprove_engine::{find_rule, rules};
+use mcprove_engine::rules;
 use mcprove_specimen::Transport::{Http, Sse, Stdio};
 use mcprove_specimen::{Era, Fault, Transport, faults};
 use mcprove_wire::Revision;

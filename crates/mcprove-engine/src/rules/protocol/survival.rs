@@ -85,7 +85,7 @@ fn crash(seen: &Observations, findings: &mut Findings) -> Judged {
         };
         let wedged = probe.follow_up.as_ref().is_some_and(Exchange::timed_out)
             && protocol::MALFORMED.contains(&probe.label);
-        if !died && !wedged || probe.reached_upstream && !died {
+        if !died && (!wedged || probe.reached_upstream) {
             continue;
         }
         let what = if probe.label == lists::LIST {
