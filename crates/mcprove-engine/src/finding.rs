@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use mcprove_wire::{Exchange, Outcome};
+use mcprove_wire::{Exchange, Outcome, Revision};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::Rule;
+use crate::conformance::{self, Marks};
 
 const MAX_EVIDENCE: usize = 20;
 
@@ -53,6 +54,9 @@ pub struct Finding {
     pub severity: Severity,
     pub confidence: Confidence,
     pub tools: Vec<String>,
+    /// The ids of the specification's requirements that it breaks.
+    #[serde(default)]
+    pub requirements: Vec<String>,
     pub message: String,
     pub fix: String,
     pub evidence: Vec<Evidence>,
@@ -141,6 +145,7 @@ pub(crate) struct Findings {
     rule: &'static Rule,
     drafts: Vec<Draft>,
     by_cause: HashMap<String, usize>,
+    marks: Marks,
 }
 
 /// A finding that a rule is still adding to.
@@ -148,11 +153,28 @@ pub(crate) struct Draft {
     finding: Finding,
     tools: HashSet<String>,
     graded: bool,
+    marks: Marks,
 }
 
 impl Findings {
     pub(crate) fn new(rule: &'static Rule) -> Self {
-        Self { rule, drafts: Vec::new(), by_cause: HashMap::new() }
+        Self { rule, drafts: Vec::new(), by_cause: HashMap::new(), marks: Marks::default() }
+    }
+
+    /// Records that the run put these requirements to the test in `revision`, so that they pass unless a finding breaks them.
+    pub(crate) fn checked(&mut self, rows: &[&'static str], revision: impl Into<Option<Revision>>) {
+        if let Some(revision) = revision.into() {
+            self.marks.checked.extend(rows.iter().map(|row| (*row, revision)));
+        }
+    }
+
+    /// What the rule has checked, and what its findings break.
+    pub(crate) fn marks(&self) -> Marks {
+        let mut marks = self.marks.clone();
+        self.drafts.iter().for_each(|draft| marks.absorb(&draft.marks));
+        let unlisted = marks.rows().find(|row| !self.rule.requirements.contains(row));
+        debug_assert_eq!(unlisted, None, "{} does not list it", self.rule.id);
+        marks
     }
 
     /// The finding for `cause`, begun with `message` if it is new.
@@ -176,13 +198,19 @@ impl Findings {
                 severity: self.rule.severity,
                 confidence: Confidence::High,
                 tools: Vec::new(),
+                requirements: Vec::new(),
                 message: message.into(),
                 fix: self.rule.fix.into(),
                 evidence: Vec::new(),
                 evidence_omitted: 0,
                 reproduce: String::new(),
             };
-            self.drafts.push(Draft { finding, tools: HashSet::new(), graded: false });
+            self.drafts.push(Draft {
+                finding,
+                tools: HashSet::new(),
+                graded: false,
+                marks: Marks::default(),
+            });
         }
         &mut self.drafts[index]
     }
@@ -193,6 +221,22 @@ impl Findings {
 }
 
 impl Draft {
+    /// Names a requirement that the finding breaks, unless `revision` has no such requirement.
+    pub(crate) fn breaks(
+        &mut self,
+        row: &'static str,
+        revision: impl Into<Option<Revision>>,
+    ) -> &mut Self {
+        let revision = revision.into();
+        if revision.is_none_or(|revision| conformance::holds_in(row, revision)) {
+            self.marks.broken.extend(revision.map(|revision| (row, revision)));
+            if !self.finding.requirements.iter().any(|named| named == row) {
+                self.finding.requirements.push(row.into());
+            }
+        }
+        self
+    }
+
     pub(crate) fn tool(&mut self, name: &str) -> &mut Self {
         if self.tools.insert(name.to_owned()) {
             self.finding.tools.push(name.to_owned());

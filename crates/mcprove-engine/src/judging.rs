@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::time::Instant;
 
 use crate::behaviour::summary::summary;
+use crate::conformance::{self, Marks};
 use crate::finding::Findings;
 use crate::observations::Observations;
 use crate::rule::{Judge, Judged, Need, Unobserved};
 use crate::secrets::Secrets;
 use crate::{
-    Catalog, Check, Finding, Note, Options, REPORT_FORMAT, Report, Rule, ServerSummary, Status,
-    Verdict, redact, scores,
+    Catalog, Check, Finding, Note, Options, REPORT_FORMAT, Report, Revisions, Rule, ServerSummary,
+    Status, Verdict, redact, scores,
 };
 
 /// What there is to judge.
@@ -27,6 +28,7 @@ pub(crate) enum Material<'a> {
 pub(crate) struct Judgement {
     pub checks: Vec<Check>,
     pub findings: Vec<Finding>,
+    pub marks: Marks,
 }
 
 pub(crate) fn apply(
@@ -35,10 +37,11 @@ pub(crate) fn apply(
     options: &Options,
     secrets: &Secrets,
 ) -> Judgement {
-    let (mut checks, mut findings) = (Vec::new(), Vec::new());
+    let (mut checks, mut findings, mut marks) = (Vec::new(), Vec::new(), Marks::default());
     for rule in rules {
         let mut found = Findings::new(rule);
         let judged = judge(rule, material, options, &mut found);
+        marks.absorb(&found.marks());
         let found = found.finish();
         let (status, reason) = match judged {
             _ if !found.is_empty() => (Status::Fail, String::new()),
@@ -58,7 +61,7 @@ pub(crate) fn apply(
         finding.reproduce = crate::shell::command(words);
         redact::finding(finding, secrets);
     }
-    Judgement { checks, findings }
+    Judgement { checks, findings, marks }
 }
 
 pub(crate) fn report(
@@ -69,7 +72,7 @@ pub(crate) fn report(
     secrets: &Secrets,
     started: Instant,
 ) -> Report {
-    let Judgement { checks, mut findings } = judgement;
+    let Judgement { checks, mut findings, marks } = judgement;
     findings.sort_by_key(|finding| Reverse(finding.severity));
 
     let (catalog, seen) = match material {
@@ -102,6 +105,9 @@ pub(crate) fn report(
         invocation: options.invocation.clone(),
         catalog: catalog.map(Catalog::summary),
         calls: seen.filter(|_| catalog.is_some() && needs_calls).map(|seen| summary(seen, options)),
+        conformance: seen
+            .filter(|_| catalog.is_some() && options.revisions == Revisions::All)
+            .map(|seen| conformance::matrix(seen, &marks)),
         notes,
         checks,
         findings,
@@ -122,6 +128,7 @@ fn judge(rule: &Rule, material: Material, options: &Options, findings: &mut Find
             if seen.catalog.incomplete && seen.catalog.tools.is_empty() {
                 Err(Unobserved::inconclusive("the tools could not be listed"))
             } else {
+                findings.checked(rule.requirements, seen.catalog.revision);
                 Ok(())
             }
         }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, FuzzSummary, Replayed};
+use crate::{Conformance, Finding, FuzzSummary, Replayed};
 
 pub const REPORT_FORMAT: u32 = 1;
 
@@ -22,6 +22,9 @@ pub struct Report {
     pub catalog: Option<CatalogSummary>,
     /// Absent if no selected rule needs tool calls.
     pub calls: Option<CallSummary>,
+    /// Only with `--revision all`: one entry for each revision that the server spoke, oldest first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conformance: Option<Vec<Conformance>>,
     /// What stood in the way of the run, or of part of it.
     pub notes: Vec<Note>,
     /// One entry for each selected rule.

@@ -6,6 +6,7 @@ mod faults;
 mod listen;
 mod methods;
 mod options;
+mod patch;
 mod peer;
 mod prompts;
 mod request;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{Parser, ValueEnum};
 
 use crate::faults::Switch;
+use crate::patch::{Injection, Patch};
 use crate::revision::Revision;
 
 /// How the specimen talks to its client.
@@ -65,6 +66,15 @@ pub(crate) struct Options {
     /// Switch a fault on (repeatable)
     #[arg(long = "fault", value_name = "NAME", value_parser = Switch::from_argument)]
     pub faults: Vec<Switch>,
+
+    /// Set a member of each response to METHOD, or remove it if there is no JSON (repeatable).
+    /// METHOD may be `*`, or name one tool or prompt, as in `tools/call:echo`
+    #[arg(long = "patch", value_name = "METHOD POINTER [JSON]", value_parser = Patch::from_argument)]
+    pub patches: Vec<Patch>,
+
+    /// Send a message before each response to METHOD (repeatable). "$id" stands for the request's id
+    #[arg(long = "inject", value_name = "METHOD JSON", value_parser = Injection::from_argument)]
+    pub injections: Vec<Injection>,
 
     /// Entries on each page of tools, resources and prompts
     #[arg(long, value_name = "N", default_value = "12")]

@@ -5,6 +5,7 @@
 use serde_json::Value;
 
 use crate::faults::Switch;
+use crate::patch;
 use crate::request::Request;
 use crate::rpc::remove;
 
@@ -35,6 +36,7 @@ pub(crate) fn respond(request: &Request, mut response: Value) {
             send(response.clone());
         }
     }
+    patch::apply(request, &mut response);
     send(response);
 }
 

@@ -190,11 +190,25 @@ fn the_layouts_agree_with_the_official_schemas() {
 
 #[test]
 #[ignore = "needs MCPROVE_SPEC_DIR"]
-fn every_requirement_that_a_rule_lists_exists() {
-    let table = spec_file("requirements.tsv");
-    let known: BTreeSet<&str> =
-        table.lines().skip(1).filter_map(|row| row.split('\t').next()).collect();
-    let listed = crate::rules().flat_map(|rule| rule.requirements.iter().map(|id| (rule.id, *id)));
-    let unknown: Vec<_> = listed.filter(|(_, id)| !known.contains(id)).collect();
-    assert_eq!(unknown, []);
+fn our_table_of_requirements_agrees_with_its_source() {
+    let source = spec_file("requirements.tsv");
+    let theirs = source.lines().skip(1).map(|row| {
+        let cells: Vec<&str> = row.split('\t').collect();
+        format!("{} {}", cells[..5].join(" "), cells[7] != "no")
+    });
+    let ours = crate::requirements().iter().map(|row| {
+        let revisions =
+            Revision::ALL.into_iter().filter(|revision| row.revisions.contains(revision));
+        let revisions = revisions.map(Revision::as_str).collect::<Vec<_>>().join(",");
+        let transport = row.transport.map_or("any", |transport| transport.as_str());
+        format!(
+            "{} {} {} {revisions} {transport} {}",
+            row.id,
+            row.area,
+            row.level.as_str(),
+            row.observable
+        )
+    });
+    let (theirs, ours): (BTreeSet<_>, BTreeSet<_>) = (theirs.collect(), ours.collect());
+    assert_eq!(theirs.symmetric_difference(&ours).collect::<Vec<_>>(), [""; 0]);
 }

@@ -5,6 +5,7 @@ use super::page::{CYAN, DIM, PLAIN, Page, severity_style};
 use super::words::{count, group, list};
 
 const TOOLS_SHOWN: usize = 6;
+const REQUIREMENTS_SHOWN: usize = 3;
 const FOLDED_LINES: usize = 3;
 const EVIDENCE_SHOWN: usize = 2;
 /// The later findings of a rule get one line each, up to `BRIEF_PER_RULE`.
@@ -50,6 +51,9 @@ fn write_full(page: &mut Page, finding: &Finding, previous: Option<&Finding>) {
     }
     if page.verbose() && finding.evidence_omitted > 0 {
         page.quote("", (DIM, &format!("… and {} more", finding.evidence_omitted)), 1);
+    }
+    if !finding.requirements.is_empty() {
+        page.remark("breaks", &list(&finding.requirements, page.fold_at(REQUIREMENTS_SHOWN)));
     }
     match finding.confidence {
         Confidence::Low => page.remark("confidence", "low"),

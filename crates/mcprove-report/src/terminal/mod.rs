@@ -1,6 +1,7 @@
 //! The terminal format: reports, and whatever else the commands show to a person.
 
 mod catalog;
+mod conformance;
 mod evidence;
 mod findings;
 mod guide;
@@ -29,6 +30,9 @@ pub fn report(report: &Report, layout: Layout) -> String {
     }
     if let Some(calls) = &report.calls {
         summary::calls(&mut page, calls);
+    }
+    if let Some(matrix) = &report.conformance {
+        conformance::write(&mut page, matrix);
     }
     match (&report.replay, &report.fuzz) {
         (Some(replayed), _) => reruns::replay(&mut page, replayed),

@@ -26,7 +26,7 @@ fn pages() -> Vec<String> {
 }
 
 #[track_caller]
-fn is_current(name: &str, generated: &str) {
+pub(crate) fn is_current(name: &str, generated: &str) {
     if std::env::var_os("MCPROVE_BLESS").is_some() {
         std::fs::write(root().join(name), generated).unwrap();
     }
@@ -65,6 +65,11 @@ fn the_rule_reference_is_current() {
         }
     }
     is_current("docs/rules.md", &page);
+}
+
+#[test]
+fn the_conformance_page_is_current() {
+    is_current("docs/conformance.md", &crate::conformance::page());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod bad_input;
 mod by_hand;
 mod config;
+mod conformance;
 mod credentials;
 mod docs;
 mod faults;

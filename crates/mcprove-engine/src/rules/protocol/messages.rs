@@ -59,6 +59,7 @@ fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
         if received.batched && received.revision != Revision::V2025_03_26 {
             findings
                 .report("batch", "the server sends a JSON array of messages")
+                .breaks("rpc-no-batch-sent", received.revision)
                 .fix("Send each message on its own.")
                 .evidence(received.evidence(""));
         }
@@ -68,6 +69,7 @@ fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
         {
             findings
                 .report("request", format!("the server sends a request of its own, which {} forbids", received.revision))
+.breaks("rpc-no-server-requests", received.revision)
                 .fix("Return an `input_required` result that holds the request, and finish when the client calls again.")
                 .evidence(received.evidence(""));
         }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 use crate::finding::Findings;
 use crate::observations::{Listing, Observations};
 use crate::probes::{lists, opening, protocol};
@@ -57,7 +59,24 @@ pub(super) static REQUIRED_METHOD: Rule = Rule {
     requirements: &["ping-empty-result", "discover-implemented"],
     judge: Judge::Live(&[Need::Protocol], |seen, findings| {
         for probe in seen.probed(&[protocol::PING, opening::DISCOVER])? {
-            if probe.exchange.result().is_none() && !probe.exchange.closed() {
+            let is_ping = probe.label == protocol::PING;
+            let row = if is_ping { "ping-empty-result" } else { "discover-implemented" };
+            if probe.exchange.closed() {
+                continue;
+            }
+            findings.checked(&[row], probe.exchange.revision);
+            let members = probe.exchange.result().and_then(Value::as_object);
+            if is_ping && members.is_some_and(|members| members.keys().any(|name| name != "_meta"))
+            {
+                findings
+                    .report(
+                        "not empty",
+                        "the result of `ping` is not empty, so the TypeScript SDK refuses it",
+                    )
+                    .breaks(row, probe.exchange.revision)
+                    .fix("Answer `ping` with an empty result, `{}`.")
+                    .evidence_once(|| Evidence::exchange(&probe.exchange, ""));
+            } else if probe.exchange.result().is_none() {
                 let message = format!("{} gets {}", probe.label, probe.exchange.summary());
                 let fix = match probe.label {
                     protocol::PING => "Answer `ping` with an empty result, `{}`.",
@@ -65,6 +84,7 @@ pub(super) static REQUIRED_METHOD: Rule = Rule {
                 };
                 findings
                     .report(probe.label, message)
+                    .breaks(row, probe.exchange.revision)
                     .fix(fix)
                     .evidence(Evidence::exchange(&probe.exchange, ""));
             }
