@@ -65,14 +65,6 @@ impl Tool {
         Name::new(self.name()).subject()
     }
 
-    /// Whether the tool deletes or ends something by its name, or is marked destructive.
-    pub(crate) fn is_destructive(&self) -> bool {
-        let name = Name::new(self.name());
-        name.action() == Action::Delete
-            || name.verb_word().is_some_and(|word| among(word, "kill terminate overwrite"))
-            || self.hint("destructiveHint") == Some(true) && self.effect() != Effect::Reads
-    }
-
     /// The verb by which both the name and the description say that the tool changes something.
     pub(crate) fn stated_change(&self) -> Option<String> {
         let name = Name::new(self.name());
@@ -351,7 +343,6 @@ mod tests {
         ] {
             let tool = tool(name, "", None);
             assert_eq!((tool.action(), tool.subject().join(" ").as_str()), (action, subject));
-            assert_eq!(tool.is_destructive(), action == Action::Delete, "{name}");
         }
     }
 }

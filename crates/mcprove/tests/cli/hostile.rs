@@ -53,6 +53,20 @@ fn harmless_habits_are_no_findings() {
 }
 
 #[test]
+fn waiting_for_an_answer_that_could_not_come_is_no_failure_to_exit() {
+    let ask = r#"echo '{"jsonrpc":"2.0","id":"late","method":"ping"}'"#;
+    let specimen = r#""$0" specimen --revisions 2025-11-25"#;
+    // The first process asks only after its stdin is closed, and later ones ask in time.
+    let late_once = format!(
+        "if mkdir asked; then {specimen}; {ask}; sleep 60; else {ask}; exec {specimen}; fi"
+    );
+    let always_waits = format!("{ask}; {specimen}; {ask}; sleep 60");
+    each_case([(late_once, "0 warnings"), (always_waits, "no-exit-on-eof")], |(script, text)| {
+        check(script).exits(0).says(text);
+    });
+}
+
+#[test]
 fn a_server_cannot_write_to_the_terminal() {
     let named = edited(r"s/mcprove-specimen/\\\\u001b]0;title\\\\u0007/");
     let run = check(&format!(r"printf '\033[2J\n'; {named}"));
