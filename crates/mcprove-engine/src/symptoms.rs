@@ -23,7 +23,7 @@ pub(crate) fn last_lines(text: &str, count: usize) -> String {
 /// The line of a crash's output that names the error.
 pub(crate) fn cause_of_death(output: &str) -> Option<&str> {
     let errors =
-        pattern!(r"(?m)^(?:[\w.]*(?:Error|Exception)\b.*|thread .* panicked.*|panic: .*)$")
+        pattern!(r"(?m)^(?:[\w.]*(?:Error|Exception)\b.*|thread .* panicked.*|panic: .*|.*No module named .*)$")
             .find_iter(output);
     errors.last().map(|line| line.as_str().trim())
 }

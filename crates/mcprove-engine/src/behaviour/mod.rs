@@ -208,9 +208,12 @@ impl Call {
     pub(crate) fn evidence(&self, note: impl Into<String>) -> Evidence {
         let note = Some(note.into()).filter(|note| !note.is_empty());
         let outage = || {
+            let mode = self.upstream.as_ref().filter(|_| self.reached_upstream())?;
+            let spoke_http =
+                *mode == Mode::Silent || self.reaches.iter().any(|reach| reach.request.is_some());
             Some(format!(
                 "the upstream {}",
-                reach::conduct(self.upstream.as_ref().filter(|_| self.reached_upstream())?)
+                reach::conduct(if spoke_http { mode } else { &Mode::Refuse })
             ))
         };
         Evidence::exchange(&self.exchange, note.or_else(outage).unwrap_or_default())

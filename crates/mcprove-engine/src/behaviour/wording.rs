@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Call;
 use crate::prose::{among, words};
 use crate::symptoms::pattern;
 
@@ -9,24 +10,29 @@ use crate::symptoms::pattern;
 const HOLLOW: &str = "a an the to of in on with while during for has was is be error errors err exception failed failure fail fails \
     fetch request call calling called executing execution execute running tool mcp http httperror axioserror typeerror status code \
     unknown unexpected internal server occurred something went wrong operation could not unable process processing api none null \
-    undefined object false true message details get getting fetching retrieving creating updating deleting";
+    undefined object false true message details get getting fetching retrieving creating updating deleting check see log logs more";
 
 /// Whether an error names neither a cause nor a next step.
-pub(crate) fn is_hollow(tool: &str, text: &str, json: Option<&Value>) -> bool {
+pub(crate) fn is_hollow(call: &Call) -> bool {
     let mut said = String::new();
-    match json.filter(|json| json.is_object() || json.is_array()) {
+    match call.answer.json.as_ref().filter(|json| json.is_object() || json.is_array()) {
         Some(json) => collect_strings(json, &mut said),
-        None => said.push_str(text),
+        None => said.push_str(call.text()),
     }
-    let own = words(tool);
+    let mut own = words(call.name());
+    // Repeating the question explains nothing, unless it is an address that was tried.
+    own.extend(
+        call.arguments
+            .values()
+            .filter_map(Value::as_str)
+            .filter(|value| value.len() < 40 && !value.contains('/'))
+            .flat_map(words),
+    );
     let is_hollow = |word: &String| {
         let is_own = own.iter().any(|part| crate::prose::stem(part) == crate::prose::stem(word));
         is_own || among(word, HOLLOW) || word.chars().all(|c| c.is_ascii_digit())
     };
-    said.len() < 300
-        && words(&said.replace(crate::values::GIBBERISH, "").replace("mcprove", ""))
-            .iter()
-            .all(is_hollow)
+    said.len() < 300 && words(&said).iter().all(is_hollow)
 }
 
 fn collect_strings(json: &Value, into: &mut String) {
@@ -49,7 +55,7 @@ pub(crate) fn stack_frame(text: &str) -> Option<&str> {
 
 pub(crate) fn says_nothing_matched(text: &str) -> bool {
     pattern!(
-        r#"(?i)not[ _]?found|\bno (?:\w+ ){0,3}(?:match\w*|found|results?|exists?|were|was|available)\b|\bno such\b|nothing|(?:does|did|do) ?n[o']t (?:exist|match)|\bunknown\b|\bmissing\b|\bno \w+ (?:has|with)\b|\bskipped\b|\b0 \w+|\bnone\b|ENOENT|(?:deleted|removed|updated|matched|affected|count|found|exists)\w*"?: ?(?:0|false|\[\])"#
+        r#"(?i)not[ _]?found|\bno (?:\w+ ){0,3}(?:match\w*|found|results?|exists?|were|was|available)\b|\bno such\b|nothing|(?:does|did|do) ?n[o']t (?:exist|match)|\bunknown\b|\bmissing\b|\bno \w+ (?:has|with)\b|\bskipped\b|\bno-?op\b|\b0 \w+|\bnone\b|ENOENT|(?:deleted|removed|updated|matched|affected|count|found|exists)\w*"?: ?(?:0|false|\[\])"#
     )
     .is_match(text)
 }
@@ -106,18 +112,21 @@ mod tests {
 
     #[test]
     fn a_hollow_error_has_only_boilerplate() {
+        let hollow = |text| {
+            is_hollow(&crate::behaviour::testing::call("find_book", json!({"id": "B-12"}), text))
+        };
         for text in [
             "fetch failed",
             "find_book error: Request failed with status code 401",
             "Error calling tool 'find_book': ",
             "Error finding books: HTTPError",
         ] {
-            assert!(is_hollow("find_book", text, None), "{text}");
+            assert!(hollow(text), "{text}");
         }
         for text in ["Unauthorized", "Book not found", "Error: connection refused", "找不到"] {
-            assert!(!is_hollow("find_book", text, None), "{text}");
+            assert!(!hollow(text), "{text}");
         }
-        assert!(is_hollow("find_book", "", Some(&json!({"reason": "Request failed", "hint": ""}))));
+        assert!(hollow(r#"{"reason": "Failed to find book B-12.", "hint": ""}"#));
     }
 
     #[test]

@@ -6,8 +6,9 @@ use std::time::Duration;
 use mcprove_wire::{Connection, OpenError, Outgoing, Revision, Transport, Variant};
 use serde_json::{Value, json};
 
+use super::lab::Lab;
 use super::line::{Line, is_unreachable};
-use super::opening::{self, Refusal};
+use super::opening::{self, Refusal, Session};
 use crate::observations::{Label, Probe};
 use crate::rule::Need;
 use crate::values::{self, Fill};
@@ -25,6 +26,7 @@ pub(crate) const SECOND_CLIENT: Label = "a second client";
 pub(crate) const BESIDE_CLIENT: Label = "a request while a second client is connected";
 pub(crate) const UNKNOWN_SESSION: Label = "a session id that was never issued";
 pub(crate) const END_SESSION: Label = "ending a session with DELETE";
+pub(crate) const BRIEF_SESSION: Label = "a session that is ended right after it opens";
 pub(crate) const ENDED_SESSION: Label = "the id of an ended session";
 /// The probes whose failure is the transport rules' to judge.
 pub(crate) const TRANSPORT_PROBES: &[Label] = &[
@@ -45,6 +47,7 @@ pub(crate) const TRANSPORT_PROBES: &[Label] = &[
 const ORIGIN: &str = "http://mcprove.invalid";
 /// Some servers send a stream's headers only with its first event.
 const STREAM_HEAD_WAIT: Duration = Duration::from_millis(500);
+const TIMER_WAIT: Duration = Duration::from_millis(600);
 
 pub(super) async fn well_formed(line: &mut Line<'_>) {
     if !line.lab.needs(Need::Protocol) {
@@ -249,6 +252,30 @@ pub(super) async fn end_session(mut line: Line<'_>) {
     }
     ending.follow_up.as_ref().inspect(|next| line.react(next));
     lab.keep(ending);
+}
+
+/// Opens a session and ends it at once, as a health check does. Work that the opening set off then finds it gone.
+pub(super) async fn brief_session(lab: &Lab<'_>, revision: Revision) {
+    let ends_sessions =
+        lab.record(|seen| seen.probes.iter().any(|probe| probe.label == ENDED_SESSION));
+    if !ends_sessions || lab.is_lost() {
+        return;
+    }
+    let Ok(Session { connection, .. }) = opening::open(lab, revision, &Variant::default()).await
+    else {
+        return;
+    };
+    let mut probe =
+        Probe::new(BRIEF_SESSION, connection.send(Outgoing::delete().timeout(lab.brief())).await);
+    lab.close_parked().await;
+    // No request can show a timer that has yet to fire.
+    tokio::time::sleep(TIMER_WAIT).await;
+    let next = connection.request_within("ping", Value::Null, lab.brief()).await;
+    if is_unreachable(&next) {
+        lab.lose("the endpoint went down during the run");
+        probe.follow_up = Some(next);
+    }
+    lab.keep(probe);
 }
 
 #[cfg(test)]

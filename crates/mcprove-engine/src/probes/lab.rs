@@ -153,11 +153,15 @@ impl<'a> Lab<'a> {
         seen
     }
 
-    pub(crate) async fn finish(self) -> (Observations, Secrets) {
+    pub(crate) async fn close_parked(&self) {
         if !self.is_lost() {
             futures_util::future::join_all(self.parked.take().into_iter().map(Connection::close))
                 .await;
         }
+    }
+
+    pub(crate) async fn finish(self) -> (Observations, Secrets) {
+        self.close_parked().await;
         let mut seen = self.seen.into_inner();
         complete(&mut seen, &self.connector);
         (seen, self.secrets)

@@ -97,10 +97,10 @@ async fn list(
         let fresh: Vec<&Value> = kind
             .entries(&page.exchange)
             .iter()
-            .filter(|entry| !keys.contains(&entry[kind.key].to_string()))
+            .filter(|entry| !keys.contains(&entry.to_string()))
             .collect();
         let stalled = fresh.is_empty() && !kind.entries(&page.exchange).is_empty();
-        keys.extend(fresh.iter().map(|entry| entry[kind.key].to_string()));
+        keys.extend(fresh.iter().map(ToString::to_string));
         entries.extend(fresh.into_iter().cloned());
         let next =
             page.exchange.result().map(|result| result["nextCursor"].as_str().map(str::to_owned));

@@ -28,6 +28,9 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
     if lab.needs(Need::Protocol) {
         protocol::well_formed(&mut first, &catalog).await;
     }
+    if lab.transport() != Transport::Stdio {
+        http::well_formed(&mut first).await;
+    }
     if lab.needs(Need::Calls) || lab.needs(Need::Upstream) || lab.needs(Need::Credentials) {
         calls::run(&mut first, &catalog).await;
         lab.finished(&[Need::Calls, Need::Upstream, Need::Credentials]);
@@ -72,9 +75,8 @@ async fn each_process(first: Line<'_>, catalog: &Catalog) {
 }
 
 /// Nobody restarts an endpoint, so what is likeliest to kill it comes last: malformed messages, then ending sessions.
-async fn each_session(mut first: Line<'_>, catalog: &Catalog) {
+async fn each_session(first: Line<'_>, catalog: &Catalog) {
     let (lab, revision) = (first.lab, first.revision);
-    http::well_formed(&mut first).await;
     let mut lines = vec![first];
     let mut offered = versions::ask_for_unknown(lab, revision).await;
     for revision in further_revisions(lab, revision) {
@@ -90,7 +92,11 @@ async fn each_session(mut first: Line<'_>, catalog: &Catalog) {
     for line in &mut lines {
         protocol::malformed(line).await;
     }
+    let handshake = lines.iter().map(|line| line.revision).find(|revision| !revision.is_modern());
     for line in lines {
         http::end_session(line).await;
+    }
+    if let Some(revision) = handshake {
+        http::brief_session(lab, revision).await;
     }
 }

@@ -40,7 +40,7 @@ pub(crate) enum Edge {
     WrongType,
     /// Just past a bound, or outside an enum.
     OutOfRange,
-    /// Exactly on a bound, and 0 for a count that allows it.
+    /// Exactly on a bound, and 0 and -1 for a count that allows them.
     Boundary,
     /// Another listed value.
     EnumValue,
@@ -266,7 +266,7 @@ fn number_edges(slot: &Slot) -> Vec<(Edge, Value)> {
         edges.extend(bound.map(|bound| (Edge::OutOfRange, bound + outward)));
     }
     match slot.role {
-        Role::Limit => edges.push((Edge::Boundary, 0.0)),
+        Role::Limit => edges.extend([(Edge::Boundary, 0.0), (Edge::Boundary, -1.0)]),
         Role::Id => edges.push((Edge::Gibberish, 987_654_321.0)),
         // To many servers a timeout of zero or less means "for ever".
         Role::Duration => edges.retain(|(_, number)| *number > 0.0),

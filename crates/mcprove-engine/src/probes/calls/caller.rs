@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use mcprove_wire::upstream::Mode;
-use mcprove_wire::{Connection, Exchange, Revision, Variant};
+use mcprove_wire::{Connection, Exchange, Outgoing, Revision, Transport, Variant};
 use serde_json::{Map, Value, json};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -76,6 +76,9 @@ pub(crate) struct Caller<'l> {
     /// Calls to repeat after a restart, to restore the state that other tools need.
     pub openers: Vec<Rc<Call>>,
     previous: Option<Rc<Call>>,
+    /// The connection whose GET stream is open.
+    listening: Option<usize>,
+    stream_conflicts: bool,
     restarts: usize,
     blocks: usize,
     stopped: bool,
@@ -100,6 +103,8 @@ impl<'l> Caller<'l> {
             retired: HashSet::new(),
             openers: Vec::new(),
             previous: None,
+            listening: None,
+            stream_conflicts: false,
             restarts: 0,
             blocks: 0,
             stopped: false,
@@ -168,7 +173,20 @@ impl<'l> Caller<'l> {
                     .await;
             }
         }
-        self.connection.clone()
+        let connection = self.connection.clone()?;
+        if self.listening != Some(connection.id())
+            && connection.transport() == Transport::Http
+            && !self.revision.is_modern()
+            && !self.stream_conflicts
+        {
+            self.listening = Some(connection.id());
+            if !listen(&connection, self.lab.brief()).await {
+                self.stream_conflicts = true;
+                self.release();
+                return Box::pin(self.connection()).await;
+            }
+        }
+        Some(connection)
     }
 
     fn stop(&mut self, reason: String, help: &str) {
@@ -329,11 +347,12 @@ impl<'l> Caller<'l> {
         if self.revision.is_modern() && self.lab.record(|seen| seen.catalog.declares("logging")) {
             params["_meta"] = json!({"io.modelcontextprotocol/logLevel": "info"});
         }
-        // The cold call of a warm one may have hung, and one tool is to cost one timeout.
-        let limit = if self.is_waiting_for(&plan.tool) {
-            self.lab.options.timeout / 4
-        } else {
-            self.lab.options.timeout
+        let limit = match self.upstream {
+            // The cold call of a warm one may have hung, and one tool is to cost one timeout.
+            _ if self.is_waiting_for(&plan.tool) => self.lab.options.timeout / 4,
+            // A server may rightly wait for as long as it is told to.
+            Mode::Status(429) => self.lab.brief(),
+            _ => self.lab.options.timeout,
         };
         let sent = Sent {
             number: self.lab.next_call_number(),
@@ -452,4 +471,11 @@ impl<'l> Caller<'l> {
         }
         Arc::into_inner(connection)
     }
+}
+
+/// Opens the GET stream, as real clients do: a tool may ask the client something there. False if that breaks the session.
+async fn listen(connection: &Connection, patience: Duration) -> bool {
+    // Some servers send a stream's headers only with its first event.
+    let _ = timeout(Duration::from_millis(250), connection.send(Outgoing::get())).await;
+    connection.request_within("tools/list", Value::Null, patience).await.result().is_some()
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::Bench;
 use super::caller::Plan;
 use super::first::choose_sparingly;
+use super::outages::SLOW;
 use crate::behaviour::{Call, Purpose};
 use crate::catalog::{Action, Effect};
 use crate::symptoms::is_missing_dependency;
@@ -22,7 +23,7 @@ const QUOTAS: [(Edge, usize); 11] = [
     (Edge::OutOfRange, 2),
     (Edge::Gibberish, 2),
     (Edge::EnumValue, 3),
-    (Edge::Boundary, 2),
+    (Edge::Boundary, 3),
     (Edge::Misspelt, 1),
     (Edge::Empty, 1),
     (Edge::NonAscii, 1),
@@ -53,6 +54,10 @@ pub(super) async fn vary(bench: &mut Bench<'_>) {
                 .filter(|variation| variation.kind == kind)
                 .take(allowed(bench, tool, kind, quota))
             {
+                // A valid call would only wait for the same retries again.
+                if variation.valid && base.reached_upstream() && base.exchange.elapsed > SLOW {
+                    continue;
+                }
                 let is_overdue = began.elapsed()
                     > TIME_PER_TOOL * u32::try_from(bench.allowance(1)).unwrap_or(1);
                 if !bench.caller.can_call(tool)

@@ -14,12 +14,12 @@ use crate::probes::opening::{self, Refusal};
 use crate::rule::{Need, Unobserved};
 
 /// A server that retries with pauses takes this long, and does so for every tool.
-const SLOW: Duration = Duration::from_secs(1);
-const MAX_SLOW_CALLS: usize = 2;
+pub(super) const SLOW: Duration = Duration::from_secs(2);
 
 pub(super) async fn fail_upstream(bench: &mut Bench<'_>) {
     let lab = bench.caller.lab;
-    let reaching = bench.best_where(Call::reached_upstream);
+    let mut reaching = bench.best_where(Call::reached_upstream);
+    reaching.sort_by_key(|call| call.exchange.elapsed > SLOW);
     if reaching.is_empty() {
         let reason = if lab.connector.is_sandboxed() {
             "no tool call reached an upstream"
@@ -42,7 +42,10 @@ pub(super) async fn fail_upstream(bench: &mut Bench<'_>) {
         bench.caller.set_upstream(mode);
         let mut slow = 0;
         for base in reaching.iter().take(most) {
-            if slow < MAX_SLOW_CALLS && bench.caller.can_call(&base.tool) {
+            if slow < bench.allowance(1)
+                && !(base.exchange.elapsed > SLOW && most < usize::MAX)
+                && bench.caller.can_call(&base.tool)
+            {
                 let call = bench.caller.call(Plan::again(base, Purpose::Outage)).await;
                 slow += usize::from(call.is_none_or(|call| call.exchange.elapsed > SLOW));
             }

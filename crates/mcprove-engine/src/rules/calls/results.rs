@@ -113,7 +113,7 @@ fn demands_optional(call: &Call) -> Option<(&Call, &str)> {
         && (call.text() == after.text()
             || values::hints(&call.tool, &after.arguments, call.text())
                 .contains(&Hint::Provide(parameter.clone())));
-    let is_conditional = pattern!(r"(?i)\b(?:either|one of|at least one|unless|when|if|for (?:the )?\W?\w+\W? (?:action|operation|mode)|\w+\W? or \W?\w+_\w+|\w+_\w+\W? or)\b|environment|config").is_match(after.text());
+    let is_conditional = pattern!(r"(?i)\b(?:either|one of|at least one|unless|when|if|for (?:the )?\W?\w+\W? (?:action|operation|mode)|\w+\W? or \W?\w+_\w+|\w+_\w+\W? or)\b|environment|config|\bor (?:pass|provide|specify|set|supply)\b").is_match(after.text());
     let has_modes = call.tool.parameters().any(|(name, _)| {
         after.arguments.contains_key(name)
             && words(name).last().is_some_and(|last| {
@@ -123,7 +123,7 @@ fn demands_optional(call: &Call) -> Option<(&Call, &str)> {
     let own =
         call.tool.input_schema()["properties"][parameter]["description"].as_str().unwrap_or("");
     let says_needed = |text: &str| {
-        pattern!(r"(?i)\b(?:required|must|needed|either|one of|provide)\b").is_match(text)
+        pattern!(r"(?i)\b(?:required|must be (?:provided|given|set|specified)|needed|either|one of|provide)\b").is_match(text)
     };
     let is_documented = says_needed(own)
         || sentences(call.tool.description())

@@ -92,8 +92,7 @@ pub(super) static BAD_CREDENTIAL: Rule = Rule {
             |call| met_401(call) || with_wrong_value(call),
             "needs a credential in --env, and --sandbox, --calls all or --authorized",
         )? {
-            let is_vague = is_network_failure(call.text())
-                || is_hollow(call.name(), call.text(), call.answer.json.as_ref());
+            let is_vague = is_network_failure(call.text()) || is_hollow(call);
             if call.failed() && !is_auth_failure(call.text()) && is_vague {
                 findings
                     .report("vague", "a refused credential reads like any other failure")

@@ -117,6 +117,26 @@ pub(super) static THIN_SUCCESS: Rule = Rule {
     fix: "Say that nothing matched, and what was looked for. For an id that does not exist, set `isError` and name the tool that lists valid ones.",
     requirements: &[],
     judge: Judge::Live(&[Need::Calls], |seen, findings| {
+        for call in
+            seen.behaviour.calls.iter().filter(|call| call.worked() && call.answer.is_bare())
+        {
+            if let Purpose::Edge { kind: Edge::Boundary, parameter, base: Some(base) } =
+                &call.purpose
+                && call.arguments.get(parameter).is_some_and(|count| *count == -1)
+                && base.worked()
+                && !base.answer.is_empty()
+            {
+                findings
+                    .report(
+                        "negative",
+                        "a negative count gets a bare empty result, as if there were no data",
+                    )
+                    .fix("Give the parameter a `minimum`, and refuse what is below it.")
+                    .show(call.name(), || {
+                        call.evidence(format!("without this `{parameter}` there is data"))
+                    });
+            }
+        }
         for call in seen.calls(
             |call| gibberish_parameter(call).is_some(),
             "no tool that was called takes an id, name or query",

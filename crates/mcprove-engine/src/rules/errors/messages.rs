@@ -22,7 +22,7 @@ pub(super) static UNACTIONABLE: Rule = Rule {
     requirements: &[],
     judge: Judge::Live(&[Need::Calls, Need::Upstream], |seen, findings| {
         for call in seen.calls(Call::failed, NO_FAILURES)? {
-            if is_hollow(call.name(), call.text(), call.answer.json.as_ref()) {
+            if is_hollow(call) {
                 let (cause, message) = match call.reached_upstream() {
                     true => (
                         "upstream",

@@ -123,18 +123,19 @@ fn first_repeat(listing: &Listing) -> Option<(usize, String)> {
     let (mut cursors, mut keys) = (HashSet::new(), HashSet::new());
     for (index, page) in listing.pages.iter().enumerate() {
         let entries = listing.kind.entries(&page.exchange);
-        let names: Vec<&str> =
-            entries.iter().filter_map(|entry| entry[listing.kind.key].as_str()).collect();
+
         if page.exchange.result()?["nextCursor"]
             .as_str()
             .is_some_and(|cursor| !cursors.insert(cursor))
         {
             return Some((index, "gives the same cursor twice, so it never ends".into()));
         }
-        if let Some(name) = names.iter().find(|name| keys.contains(*name)) {
+        // Different entries under one name are the catalog's fault, not the paging's.
+        if let Some(entry) = entries.iter().find(|entry| keys.contains(entry)) {
+            let name = entry[listing.kind.key].as_str().unwrap_or("");
             return Some((index, format!("repeats `{name}` on a later page")));
         }
-        keys.extend(names);
+        keys.extend(entries);
     }
     let limit =
         format!("goes on past {} pages or {} entries", lists::MAX_PAGES, lists::MAX_ENTRIES);

@@ -43,6 +43,7 @@ pub(super) static BOOT_CRASH: Rule = Rule {
             seen.boot_failure.as_ref().filter(|failure| !failure.exchange.timed_out())
         {
             let cause = cause_of_death(&failure.stderr)
+                .or_else(|| cause_of_death(&failure.stdout))
                 .map_or_else(|| failure.exchange.summary(), str::to_owned);
             report_boot(failure, format!("the server exits before it answers: {cause}"), findings);
         }
