@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::Rule;
 use crate::conformance::{self, Marks};
+use crate::rule::{Judged, Unobserved};
 
 const MAX_EVIDENCE: usize = 20;
 
@@ -164,8 +165,14 @@ impl Findings {
     /// Records that the run put these requirements to the test in `revision`, so that they pass unless a finding breaks them.
     pub(crate) fn checked(&mut self, rows: &[&'static str], revision: impl Into<Option<Revision>>) {
         if let Some(revision) = revision.into() {
-            self.marks.checked.extend(rows.iter().map(|row| (*row, revision)));
+            let holding = rows.iter().filter(|row| conformance::holds_in(row, revision));
+            self.marks.checked.extend(holding.map(|row| (*row, revision)));
         }
+    }
+
+    /// Skips a rule that has put no requirement to the test.
+    pub(crate) fn or_skipped(&self, reason: &str) -> Judged {
+        if self.marks.checked.is_empty() { Err(Unobserved::skipped(reason)) } else { Ok(()) }
     }
 
     /// What the rule has checked, and what its findings break.

@@ -103,6 +103,9 @@ fn initialize(request: &Request) -> Outcome {
         return Err(RpcError::params(format!("The parameter '{key}' must be an object.")));
     }
     let agreed = server.spoken(requested).filter(|revision| !revision.is_modern());
+    if agreed.is_none() && request.has(Switch::CrashOnVersion) {
+        crash("KeyError: no such protocol version");
+    }
     if agreed.is_none() && request.has(Switch::HandshakeRefused) {
         return Err(RpcError::params("Unsupported protocol version."));
     }

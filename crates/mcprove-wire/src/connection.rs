@@ -12,8 +12,10 @@ use crate::http::mirror::MirroredParameters;
 use crate::http::{Link, Overrides, Post};
 use crate::hub::{Hub, Slot, lock};
 use crate::sandbox::Cell;
-use crate::stdio::Process;
-use crate::{Event, Exchange, Exit, Frame, Outcome, Revision, Shutdown, Transport, answers};
+use crate::stdio::{Process, Writing};
+use crate::{
+    Delivery, Event, Exchange, Exit, Frame, Outcome, Revision, Shutdown, Transport, answers,
+};
 
 pub(crate) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const MAX_INPUT_ROUNDS: usize = 8;
@@ -43,6 +45,7 @@ pub struct Outgoing {
     body: Body,
     overrides: Overrides,
     timeout: Option<Duration>,
+    writing: Writing,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +57,7 @@ enum Body {
 
 impl Outgoing {
     fn new(body: Body) -> Self {
-        Self { body, overrides: Vec::new(), timeout: None }
+        Self { body, overrides: Vec::new(), timeout: None, writing: Writing::Whole }
     }
 
     /// Sent as it is. An answer is awaited if it has a `method` and an `id`.
@@ -84,6 +87,10 @@ impl Outgoing {
     pub fn without_header(mut self, name: &str) -> Self {
         self.overrides.push((name.into(), None));
         self
+    }
+
+    pub fn written(self, writing: Writing) -> Self {
+        Self { writing, ..self }
     }
 
     pub fn timeout(self, timeout: Duration) -> Self {
@@ -173,6 +180,10 @@ impl Connection {
     /// The present end of the transcript, for `received_since`.
     pub fn mark(&self) -> usize {
         self.hub.mark()
+    }
+
+    pub fn deliveries(&self) -> Vec<Delivery> {
+        self.hub.deliveries()
     }
 
     pub fn received_since(&self, mark: usize) -> Vec<Frame> {
@@ -304,7 +315,7 @@ impl Connection {
         expects_reply: bool,
         slot: &Arc<Slot>,
     ) -> Option<AbortHandle> {
-        let Outgoing { body, overrides, .. } = outgoing;
+        let Outgoing { body, overrides, writing, .. } = outgoing;
         let (message, mut bytes, event) = match (body, &self.carrier) {
             (Body::Message(message), _) => {
                 (message.clone(), message.to_string().into_bytes(), Event::Sent(message))
@@ -328,7 +339,7 @@ impl Connection {
             }
             Carrier::Stdio(process, _) => {
                 bytes.push(b'\n');
-                process.write(bytes);
+                process.write(bytes, writing);
                 if !expects_reply {
                     slot.settle(self.closed().map_or(Outcome::NoReply, Outcome::Closed));
                 }

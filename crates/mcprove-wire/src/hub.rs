@@ -10,8 +10,8 @@ use tokio::time::Instant;
 
 use crate::capped::CappedText;
 use crate::{
-    Channel, Entry, Event, Exit, Frame, HttpExchange, Outcome, Revision, Transcript, Transport,
-    answers,
+    Channel, Delivery, Entry, Event, Exit, Frame, HttpExchange, Outcome, Revision, Transcript,
+    Transport, answers,
 };
 
 const MAX_TRANSCRIPT_BYTES: usize = 64 << 20;
@@ -117,6 +117,7 @@ impl Hub {
             connection,
             transport,
             entries: Vec::new(),
+            deliveries: Vec::new(),
             truncated: false,
             stderr: String::new(),
             exit: None,
@@ -225,6 +226,31 @@ impl Hub {
         answers
     }
 
+    pub(crate) fn deliveries(&self) -> Vec<Delivery> {
+        lock(&self.state).transcript.deliveries.clone()
+    }
+
+    /// Returns its index, unless the transcript is full.
+    pub(crate) fn record_delivery(&self, delivery: Delivery) -> Option<usize> {
+        let mut state = lock(&self.state);
+        let index = state.transcript.deliveries.len();
+        state.has_room(ENTRY_OVERHEAD / 4).then(|| state.transcript.deliveries.push(delivery))?;
+        Some(index)
+    }
+
+    /// Adds `bytes` worth of detail to a delivery, unless the transcript is full.
+    pub(crate) fn amend_delivery(
+        &self,
+        index: usize,
+        bytes: usize,
+        change: impl FnOnce(&mut Delivery),
+    ) {
+        let mut state = lock(&self.state);
+        if state.has_room(bytes) {
+            change(&mut state.transcript.deliveries[index]);
+        }
+    }
+
     pub(crate) fn receive_stderr(&self, bytes: &[u8]) {
         let mut state = lock(&self.state);
         state.stderr.push(bytes);
@@ -248,12 +274,15 @@ impl Hub {
 }
 
 impl State {
+    fn has_room(&mut self, bytes: usize) -> bool {
+        self.bytes = self.bytes.saturating_add(bytes);
+        self.transcript.truncated = self.bytes > MAX_TRANSCRIPT_BYTES;
+        !self.transcript.truncated
+    }
+
     fn record(&mut self, at: Duration, event: Event, bytes: usize) -> usize {
         let index = self.transcript.entries.len();
-        self.bytes = self.bytes.saturating_add(bytes + ENTRY_OVERHEAD);
-        if self.bytes > MAX_TRANSCRIPT_BYTES {
-            self.transcript.truncated = true;
-        } else {
+        if self.has_room(bytes + ENTRY_OVERHEAD) {
             self.transcript.entries.push(Entry { at, revision: self.revision, event });
         }
         index

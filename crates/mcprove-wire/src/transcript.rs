@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Frame, Revision, Transport};
+use crate::{Delivery, Frame, Revision, Transport};
 
 /// Everything that crossed one connection: one process, or one HTTP session.
 #[derive(Clone, Debug)]
@@ -14,6 +14,8 @@ pub struct Transcript {
     pub connection: usize,
     pub transport: Transport,
     pub entries: Vec<Entry>,
+    /// Every HTTP response, in the order of their heads.
+    pub deliveries: Vec<Delivery>,
     /// Whether later entries were dropped because the transcript reached its size limit.
     pub truncated: bool,
     /// The server's stderr; the middle is left out when it is very long.

@@ -1,5 +1,6 @@
 //! The specification's requirements, and how a server stands with them.
 
+mod standing;
 mod table;
 
 use std::collections::HashSet;

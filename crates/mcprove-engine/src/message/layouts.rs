@@ -21,6 +21,8 @@ pub(super) enum Layout {
     OneOf(&'static [&'static str]),
     List(&'static Layout),
     Object(&'static [Member]),
+    /// An object whose members are all objects.
+    Settings,
     /// An object whose `type` picks one of `CONTENT_TYPES`.
     Content,
     /// An object with `text` or `blob`.
@@ -97,9 +99,9 @@ const CAPABILITIES: Layout = Object(&[
     may("prompts", CHANGING),
     may("resources", SUBSCRIBABLE),
     may("logging", OBJECT),
-    may("experimental", OBJECT),
+    may("experimental", Layout::Settings),
     may("completions", OBJECT).since(V2025_03_26),
-    may("extensions", OBJECT).since(V2026_07_28),
+    may("extensions", Layout::Settings).since(V2026_07_28),
 ]);
 
 const HINTS: Layout = Object(&[

@@ -122,6 +122,11 @@ impl Walk {
             }
             (Layout::List(item), Value::Array(items)) => return self.items(items, item),
             (Layout::List(_), _) => "an array",
+            (Layout::Settings, _)
+                if !value.as_object().is_some_and(|all| all.values().all(Value::is_object)) =>
+            {
+                "an object of objects"
+            }
             (Layout::Object(members), Value::Object(_)) => return self.members(value, members),
             (Layout::Content, Value::Object(_)) => return self.content(value),
             (Layout::ResourceContents, Value::Object(fields)) => {

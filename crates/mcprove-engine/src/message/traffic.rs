@@ -15,6 +15,8 @@ pub(crate) struct Received {
     /// The request or notification that it answers, as far as can be told.
     pub request: Option<Arc<Value>>,
     pub batched: bool,
+    pub connection: usize,
+    pub channel: Channel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,6 +130,8 @@ pub(crate) fn pair_up(transcript: &Transcript) -> Vec<Received> {
                 relation,
                 request,
                 batched: whole.is_none(),
+                connection: transcript.connection,
+                channel,
             });
         }
     }
@@ -225,6 +229,7 @@ mod tests {
             connection: 0,
             transport: Transport::Stdio,
             entries,
+            deliveries: Vec::new(),
             truncated: false,
             stderr: String::new(),
             exit: None,

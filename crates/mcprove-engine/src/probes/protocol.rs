@@ -13,6 +13,7 @@ use crate::{CallMode, Catalog};
 
 pub(crate) const PING: Label = "`ping`";
 pub(crate) const STRING_ID: Label = "a request with a string id";
+pub(crate) const ZERO_ID: Label = "a request whose id is 0";
 pub(crate) const UNKNOWN_METHOD: Label = "an unknown method";
 pub(crate) const UNKNOWN_NOTIFICATION: Label = "an unknown notification";
 pub(crate) const STALE_CANCELLATION: Label = "the cancellation of a request that is not running";
@@ -44,12 +45,15 @@ pub(super) async fn well_formed(line: &mut Line<'_>, catalog: &Catalog) {
         }
     }
     let fence = line.fence();
-    line.send(STRING_ID, |connection| {
-        let mut request = connection.compose(fence, Value::Null);
-        request["id"] = json!("mcprove-string-id");
-        Outgoing::message(request)
-    })
-    .await;
+    // Hand-written servers test `if (id)`, and the TypeScript SDK's first id is 0.
+    for (label, id) in [(STRING_ID, json!("mcprove-string-id")), (ZERO_ID, json!(0))] {
+        line.send(label, |connection| {
+            let mut request = connection.compose(fence, Value::Null);
+            request["id"] = id;
+            Outgoing::message(request)
+        })
+        .await;
+    }
     line.ask(UNKNOWN_METHOD, "mcprove/no-such-method", json!({})).await;
     let cancellation = json!({"requestId": 987_654_321, "reason": "test"});
     for (label, method, params) in [

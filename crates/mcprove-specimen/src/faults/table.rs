@@ -43,6 +43,7 @@ table! {
     Crash "protocol/crash" ANY "exits on an unknown method";
     CrashOnMalformed "protocol/crash:malformed" ANY "exits on input that is not JSON";
     CrashOnDelete "protocol/crash:session-delete" HTTP_LEGACY "exits when a session is deleted";
+    CrashOnVersion "protocol/crash:unknown-version" STDIO_LEGACY "exits on a handshake in a revision that it does not know";
     NoResponse "protocol/no-response" ANY "never answers prompts/list";
     NoResponseToUnknown "protocol/no-response:unknown-method" ANY "never answers an unknown method";
     InvalidMessage "protocol/invalid-message" ANY "lists a resource without a name";
@@ -80,6 +81,7 @@ table! {
     StdoutNoise "transport/stdout-noise" STDIO "prints a banner on stdout";
     StdoutNoiseOnCall "transport/stdout-noise:during-call" STDIO "prints a line on stdout for each tool call";
     StdoutJsonNoise "transport/stdout-noise:json" STDIO "prints a JSON log record on stdout";
+    PrettyPrinted "transport/stdout-noise:pretty" STDIO_LEGACY "prints a message over several lines";
     NoExitOnEof "transport/no-exit-on-eof" STDIO "lives on for two minutes after stdin closes";
     ChildOutlives "transport/no-exit-on-eof:child" STDIO "leaves a child process behind for two minutes";
     MethodHeaderUnchecked "transport/header-mismatch-accepted" HTTP_MODERN "serves an Mcp-Method that contradicts the body";

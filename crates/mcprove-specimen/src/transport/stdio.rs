@@ -26,6 +26,9 @@ pub(super) async fn serve(server: &'static Server) {
     if server.has(Switch::StdoutJsonNoise) {
         noise(r#"{"level":30,"msg":"notebook server started"}"#);
     }
+    if server.has(Switch::PrettyPrinted) {
+        noise(&format!("{:#}", rpc::notification("notifications/ready", serde_json::json!({}))));
+    }
     // A thread of its own is faster than tokio's stdin, and never holds up the exit.
     let (line_sender, mut lines) = mpsc::channel(256);
     std::thread::spawn(move || read_lines(&line_sender));

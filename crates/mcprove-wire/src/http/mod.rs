@@ -2,6 +2,7 @@
 
 pub(crate) mod client;
 pub(crate) mod mirror;
+mod record;
 mod sse;
 
 use std::sync::{Arc, Mutex};
@@ -127,7 +128,7 @@ impl Link {
         if let Some(post) = post {
             request = request.body(post.body.clone());
         }
-        let response = request
+        let mut response = request
             .send()
             .await
             .map_err(|error| slot.settle(Outcome::Closed(client::explain(&error))))
@@ -149,6 +150,7 @@ impl Link {
         {
             *lock(&self.session) = Some(session.to_owned());
         }
+        self.record_head(&mut response, &http, post);
         lock(&slot.state).http.get_or_insert(http);
         Some(response)
     }
@@ -162,7 +164,7 @@ impl Link {
         let channel = Channel::Post { sent: post.sent, status: status.as_u16(), streamed };
         let replies_come_elsewhere = lock(&self.post_url).is_some() && status.is_success();
         let ending = if streamed && !replies_come_elsewhere {
-            self.read_resumable(response, channel, &slot).await
+            self.read_resumable(response, channel, &post.message, &slot).await
         } else {
             self.read_body(response, Some(channel), &slot).await
         };
@@ -228,7 +230,10 @@ impl Link {
                 }
                 Ok(Some(chunk)) => body.extend_from_slice(&chunk),
                 Ok(None) if body.is_empty() => return Outcome::NoReply,
-                Ok(None) => break Frame::parse(&body),
+                Ok(None) => {
+                    self.amend(&response, 0, |delivery| delivery.has_body = true);
+                    break Frame::parse(&body);
+                }
                 Err(error) => return Outcome::Closed(client::explain(&error)),
             }
         };
@@ -254,6 +259,7 @@ impl Link {
         self: &Arc<Self>,
         mut response: Response,
         channel: Channel,
+        request: &Arc<Value>,
         slot: &Slot,
     ) -> Outcome {
         let mut last_id = None;
@@ -274,8 +280,14 @@ impl Link {
                 .start(Method::GET, None, &vec![("Last-Event-ID".into(), last_id.clone())], slot)
                 .await
             {
-                Some(resumed) if is_event_stream(&resumed) => response = resumed,
-                _ => return ending,
+                Some(resumed) => {
+                    self.amend(&resumed, 0, |delivery| delivery.request = Some(request.clone()));
+                    if !is_event_stream(&resumed) {
+                        return ending;
+                    }
+                    response = resumed;
+                }
+                None => return ending,
             }
         }
         Outcome::NoReply
@@ -301,17 +313,26 @@ impl Link {
                             MAX_MESSAGE_BYTES >> 20
                         ));
                     }
-                    Ok(None) => return ending,
+                    Ok(None) => {
+                        self.amend(&response, 0, |delivery| {
+                            (delivery.ended, delivery.retry) = (true, parser.retry.is_some());
+                        });
+                        return ending;
+                    }
                     Err(error) => return Outcome::Closed(client::explain(&error)),
                 };
             for event in events {
+                let frame = Some(&event.data)
+                    .filter(|data| !data.trim_ascii().is_empty())
+                    .map(|data| Frame::parse(data));
+                let is_replay = self.record_event(&response, &event, frame.as_ref());
                 if let ("endpoint", Some(slot)) = (event.name.as_str(), awaiting_endpoint) {
                     slot.settle(self.adopt_endpoint(
                         response.url(),
                         String::from_utf8_lossy(&event.data).trim(),
                     ));
-                } else if event.name == "message" && !event.data.trim_ascii().is_empty() {
-                    let frame = Frame::parse(&event.data);
+                } else if let Some(frame) = frame.filter(|_| event.name == "message" && !is_replay)
+                {
                     if let Some(reply) = frame.json.as_ref().filter(|message| is_response(message))
                     {
                         ending = Outcome::Reply(reply.clone());

@@ -8,6 +8,7 @@ use crate::MAX_MESSAGE_BYTES;
 pub(super) struct SseEvent {
     /// `message` where the server names none.
     pub name: String,
+    pub id: Option<String>,
     pub data: Vec<u8>,
 }
 
@@ -55,10 +56,11 @@ impl SseParser {
         let first = !std::mem::replace(&mut self.past_first_line, true);
         let line = whole.strip_prefix("\u{FEFF}".as_bytes()).filter(|_| first).unwrap_or(&whole);
         if line.is_empty() {
-            self.last_id = self.id.take().or(self.last_id.take()).filter(|id| !id.is_empty());
+            let id = self.id.take();
+            self.last_id = id.clone().or(self.last_id.take()).filter(|id| !id.is_empty());
             let name = std::mem::take(&mut self.name);
             let name = if name.is_empty() { "message".into() } else { name };
-            return self.data.take().map(|data| SseEvent { name, data });
+            return self.data.take().map(|data| SseEvent { name, id, data });
         }
         let (field, value) =
             memchr::memchr(b':', line).map_or((line, &[][..]), |at| (&line[..at], &line[at + 1..]));

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -22,6 +22,9 @@ const SETTLE: Duration = Duration::from_millis(500);
 /// How long a child may take to follow its parent out.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(2);
 
+/// Lets a reader take the first part of a line before the rest comes.
+const BETWEEN_WRITES: Duration = Duration::from_millis(5);
+
 /// What a process did once its stdin was closed.
 #[derive(Clone, Debug)]
 pub struct Shutdown {
@@ -31,8 +34,17 @@ pub struct Shutdown {
     pub survivors: Vec<String>,
 }
 
+/// How a line is put into writes to stdin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writing {
+    Whole,
+    /// In one write with the next line, or with the start of that.
+    WithNext,
+    InTwo,
+}
+
 enum Input {
-    Bytes(Vec<u8>),
+    Bytes(Vec<u8>, Writing),
     End,
 }
 
@@ -76,22 +88,16 @@ impl Process {
     }
 
     fn supervise(mut child: Child, tree: Tree, hub: Arc<Hub>) -> Self {
-        let (input, mut queue) = mpsc::unbounded_channel();
+        let (input, queue) = mpsc::unbounded_channel();
         let (end, ended) = watch::channel(false);
         let killed = Arc::new(AtomicBool::new(false));
-        let mut stdin = child.stdin.take().expect("stdin is piped");
+        let stdin = child.stdin.take().expect("stdin is piped");
         let stdout = child.stdout.take().expect("stdout is piped");
         let stderr = child.stderr.take().expect("stderr is piped");
 
         let mut tasks = JoinSet::new();
         // A task of its own, so that a server that never reads blocks no deadline.
-        tasks.spawn(async move {
-            while let Some(Input::Bytes(bytes)) = queue.recv().await {
-                if stdin.write_all(&bytes).await.is_err() {
-                    break;
-                }
-            }
-        });
+        tasks.spawn(write_input(stdin, queue));
         let (stdout_open, mut stdout_ended) = mpsc::channel::<()>(1);
         let (stderr_open, mut stderr_ended) = mpsc::channel::<()>(1);
         tasks.spawn(read_messages(stdout, hub.clone(), input.clone(), stdout_open));
@@ -124,9 +130,9 @@ impl Process {
         Self { input, ended, killed, tree, _tasks: tasks }
     }
 
-    pub(crate) fn write(&self, bytes: Vec<u8>) {
+    pub(crate) fn write(&self, bytes: Vec<u8>, writing: Writing) {
         // A failed write shows as the end of the process, which the supervisor reports.
-        let _ = self.input.send(Input::Bytes(bytes));
+        let _ = self.input.send(Input::Bytes(bytes, writing));
     }
 
     async fn ends_within(&self, limit: Duration) -> bool {
@@ -164,6 +170,26 @@ fn exit_of(status: ExitStatus) -> Exit {
     Exit::Code(status.code().unwrap_or(-1))
 }
 
+async fn write_input(mut stdin: ChildStdin, mut queue: mpsc::UnboundedReceiver<Input>) {
+    let mut held = Vec::new();
+    while let Some(Input::Bytes(mut line, writing)) = queue.recv().await {
+        let rest =
+            line.split_off(if writing == Writing::InTwo { line.len() / 2 } else { line.len() });
+        held.append(&mut line);
+        if writing != Writing::WithNext
+            && stdin.write_all(&std::mem::take(&mut held)).await.is_err()
+        {
+            return;
+        }
+        if !rest.is_empty() {
+            tokio::time::sleep(BETWEEN_WRITES).await;
+            if stdin.write_all(&rest).await.is_err() {
+                return;
+            }
+        }
+    }
+}
+
 async fn read_messages(
     stdout: impl AsyncRead + Unpin,
     hub: Arc<Hub>,
@@ -192,7 +218,7 @@ async fn read_messages(
         for answer in hub.receive(Frame::parse(&line), Channel::Stdout) {
             let line = format!("{answer}\n");
             hub.record_sent(Event::Sent(Arc::new(answer)), line.len());
-            let _ = input.send(Input::Bytes(line.into_bytes()));
+            let _ = input.send(Input::Bytes(line.into_bytes(), Writing::Whole));
         }
     }
 }

@@ -33,7 +33,7 @@ pub(super) static HANG: Rule = Rule {
     summary: "A tool call gets neither answer nor progress within the timeout",
     why: "The agent stalls, and then learns only that the call timed out. A tool whose name says that it waits is left alone, and a tool that has hung is not called again.",
     fix: "Answer on every path, exceptions included, and put a time limit on the work. Send progress if it takes long, or return a job ticket.",
-    requirements: &["rpc-request-answered"],
+    requirements: &[],
     judge: Judge::Live(&[Need::Calls], hang),
 };
 

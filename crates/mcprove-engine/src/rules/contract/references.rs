@@ -69,6 +69,7 @@ pub(super) static NETWORK_REF: Rule = Rule {
                             "network",
                             "a `$ref` points at the network, which clients do not fetch",
                         )
+                        .breaks("schema-self-contained", catalog.revision)
                         .tool(schema.tool.name())
                         .evidence(schema.cite(node, "$ref", ""));
                 }

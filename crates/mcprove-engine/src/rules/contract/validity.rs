@@ -1,5 +1,6 @@
 //! Whether each schema is one that a client can use.
 
+use mcprove_wire::Revision;
 use serde_json::Value;
 
 use super::references::{Broken, broken_references};
@@ -49,7 +50,7 @@ fn invalid(catalog: &Catalog, _: &Settings, findings: &mut Findings) -> Judged {
                 );
         }
         if schema.root.is_object() {
-            judge_keywords(schema, findings);
+            judge_keywords(schema, catalog.revision, findings);
         }
     }
     Ok(())
@@ -77,10 +78,16 @@ fn root_problem(root: &Value) -> (&'static str, &'static str) {
     }
 }
 
-fn judge_keywords(schema: ToolSchema, findings: &mut Findings) {
+fn judge_keywords(schema: ToolSchema, revision: Option<Revision>, findings: &mut Findings) {
     let tree = Tree::new(schema.root);
     let mut report = |cause: &str, message: &str, fix: &str, evidence| {
-        findings.report(cause, message).fix(fix).tool(schema.tool.name()).evidence(evidence);
+        let finding = findings.report(cause, message);
+        finding.fix(fix).tool(schema.tool.name()).evidence(evidence);
+        let is_early = revision.is_some_and(|revision| revision < Revision::V2025_11_25);
+        finding.breaks(
+            if is_early { "schema-valid-early" } else { "schema-valid-for-dialect" },
+            revision,
+        );
     };
     // What only draft-07 allows is `contract/dialect-mismatch`.
     let is_mismatch = |violation: &Violation| {
@@ -187,7 +194,7 @@ pub(super) static DIALECT_MISMATCH: Rule = Rule {
                 } else {
                     continue;
                 };
-                findings
+                let finding = findings
                     .report(
                         keyword,
                         format!("a schema with no `$schema` is read as 2020-12, where {effect}"),
@@ -195,6 +202,9 @@ pub(super) static DIALECT_MISMATCH: Rule = Rule {
                     .fix(format!("Use {successor}, or declare draft-07 in `$schema`."))
                     .tool(schema.tool.name())
                     .evidence(schema.cite(node, keyword, ""));
+                if keyword == "items" {
+                    finding.breaks("schema-valid-for-dialect", catalog.revision);
+                }
             }
         }
         Ok(())
@@ -203,7 +213,6 @@ pub(super) static DIALECT_MISMATCH: Rule = Rule {
 
 #[cfg(test)]
 mod tests {
-    use mcprove_wire::Revision;
     use serde_json::json;
 
     use super::super::testing::*;

@@ -54,7 +54,11 @@ pub(super) static DIALECT: Rule = Rule {
                 let declared = excerpt(&root["$schema"].to_string());
                 let evidence =
                     Evidence::catalog(tool.location("outputSchema.$schema"), declared, "");
-                limit.report(settings, findings).tool(tool.name()).evidence(evidence);
+                limit
+                    .report(settings, findings)
+                    .breaks("schema-2020-12-recommended", catalog.revision)
+                    .tool(tool.name())
+                    .evidence(evidence);
             }
         }
         Ok(())

@@ -28,6 +28,7 @@ pub(super) static CAPABILITY_MISMATCH: Rule = Rule {
         "log-capability-declared",
         "log-set-level-supported",
         "caps-list-changed-declared",
+        "caps-list-changed-declared-early",
         "resources-subscribe-served",
         "resources-unsubscribe-served",
     ],
@@ -115,6 +116,11 @@ fn notifications(seen: &Observations, findings: &mut Findings) {
             .method()
             .strip_prefix("notifications/")
             .and_then(|rest| rest.strip_suffix("/list_changed"));
+        let rows: &[_] = match changed {
+            Some(_) => &["caps-list-changed-declared", "caps-list-changed-declared-early"],
+            None => &[],
+        };
+        findings.checked(rows, received.revision);
         let missing = match changed {
             Some(list @ ("tools" | "prompts" | "resources"))
                 if declared[list]["listChanged"] != true =>
@@ -136,7 +142,7 @@ fn notifications(seen: &Observations, findings: &mut Findings) {
                 .fix("This comes from version 1 of the Python SDK, not from your code. Upgrade `mcp` to version 2.")
                 .evidence_once(|| received.evidence(""));
         } else if declared.is_object() {
-            findings
+            let finding = findings
                 .report(
                     &format!("undeclared {missing}"),
                     format!(
@@ -147,6 +153,9 @@ fn notifications(seen: &Observations, findings: &mut Findings) {
                 .severity(Severity::Warning)
                 .fix(format!("Add `{missing}` to `capabilities`."))
                 .evidence_once(|| received.evidence(""));
+            for row in rows {
+                finding.breaks(row, received.revision);
+            }
         }
     }
 }

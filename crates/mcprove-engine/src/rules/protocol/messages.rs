@@ -1,11 +1,15 @@
 //! What every message must be, whichever probe drew it.
 
-use mcprove_wire::{Channel, Event, Flaw, MAX_MESSAGE_BYTES, Revision};
+use std::collections::HashMap;
+
+use mcprove_wire::{Channel, Event, Flaw, MAX_MESSAGE_BYTES, Revision, Transport};
 
 use crate::finding::Findings;
+use crate::message::envelope_rows;
 use crate::message::shape;
 use crate::message::traffic::{Received, Relation, is_protocol_message};
 use crate::observations::Observations;
+use crate::probes::protocol::UNKNOWN_NOTIFICATION;
 use crate::rule::{Judge, Judged, Need};
 use crate::{Evidence, Rule, Severity};
 
@@ -31,6 +35,13 @@ pub(super) static INVALID_MESSAGE: Rule = Rule {
         "rpc-result-type-present",
         "init-result-shape",
         "discover-result-shape",
+        "server-info-shape",
+        "caps-shape",
+        "meta-is-object",
+        "icons-shape",
+        "version-respected-early",
+        "http-sse-data-is-message",
+        "sse-message-events",
         "page-cursor-is-string",
         "progress-shape",
         "log-message-shape",
@@ -55,6 +66,7 @@ fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
     for received in seen.traffic.iter().filter(|received| {
         !matches!(received.relation, Relation::Excused | Relation::ToNotification)
     }) {
+        findings.checked(&envelope_rows::checked(received), received.revision);
         report_defects(seen, received, findings);
         if received.batched && received.revision != Revision::V2025_03_26 {
             findings
@@ -77,6 +89,14 @@ fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
     for entry in seen.transcripts.iter().flat_map(|transcript| &transcript.entries) {
         let Event::Received(frame, channel) = &entry.event else { continue };
         let is_message = frame.json.as_deref().is_some_and(is_protocol_message);
+        let is_event = matches!(channel, Channel::Stream | Channel::Post { streamed: true, .. });
+        let event_row = match seen.transport {
+            Transport::Sse => "sse-message-events",
+            _ => "http-sse-data-is-message",
+        };
+        if is_event {
+            findings.checked(&[event_row], entry.revision);
+        }
         let (problem, fix) = match (frame.flaw, channel) {
             (_, Channel::Post { status: 300.., .. }) => continue,
             (Some(Flaw::InvalidUtf8), _) if is_message => {
@@ -94,20 +114,22 @@ fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
                 "is nested more than 128 levels deep".into(),
                 "Flatten it; JSON parsers refuse such depth.",
             ),
-            (
-                Some(Flaw::NotJson | Flaw::TextBeforeJson),
-                Channel::Stream | Channel::Post { streamed: true, .. },
-            ) => (
+            (Some(Flaw::NotJson | Flaw::TextBeforeJson), _) if is_event => (
                 "in an event stream is not JSON".into(),
                 "Put one JSON-RPC message in each `message` event, and use comments as keep-alives.",
             ),
             _ => continue,
         };
         let source = if *channel == Channel::Stdout { "stdout" } else { "http" };
-        findings
-            .report(&problem, format!("a message {problem}"))
-            .fix(fix)
-            .evidence(Evidence::output(source, &frame.excerpt, ""));
+        let finding = findings.report(&problem, format!("a message {problem}"));
+        finding.fix(fix).evidence(Evidence::output(source, &frame.excerpt, ""));
+        match frame.flaw {
+            Some(Flaw::InvalidUtf8 | Flaw::LoneSurrogate) => {
+                finding.breaks("rpc-utf8", entry.revision)
+            }
+            Some(Flaw::NotJson | Flaw::TextBeforeJson) => finding.breaks(event_row, entry.revision),
+            _ => finding,
+        };
     }
     Ok(())
 }
@@ -127,6 +149,9 @@ fn report_defects(seen: &Observations, received: &Received, findings: &mut Findi
         };
         let message = format!("in {place}, `{}` {}", defect.path, defect.problem);
         let finding = findings.report(&message.clone(), message);
+        for row in envelope_rows::broken(received, &defect) {
+            finding.breaks(row, received.revision);
+        }
         let listed = defect.entry.as_deref().filter(|_| method == "tools/list");
         if let Some(tool) = listed
             .or(received.tool())
@@ -145,26 +170,71 @@ fn report_defects(seen: &Observations, received: &Received, findings: &mut Findi
 pub(super) static ID_MISMATCH: Rule = Rule {
     id: "protocol/id-mismatch",
     severity: Severity::Error,
-    summary: "A response has an id that was not sent, changes its type, or comes twice",
+    summary: "A response has an id that was not sent, changes its type, or comes twice; or the server reuses an id of its own",
     why: "Clients match responses by id. The request waits for ever, or takes another's answer.",
     fix: "Answer each request once, with its `id` unchanged in value and type, in errors too.",
-    requirements: &["rpc-single-response", "rpc-result-id-echoed", "rpc-error-id-echoed"],
+    requirements: &[
+        "rpc-single-response",
+        "rpc-result-id-echoed",
+        "rpc-error-id-echoed",
+        "rpc-server-request-id-unique",
+    ],
     judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+        reused_ids(seen, findings);
+        // `transport/event-stream` reports a response that went to the wrong stream.
+        let is_astray = |received: &Received| {
+            received.channel == Channel::Stream && received.relation != Relation::Own
+        };
+        let broadcasts = seen.transport == Transport::Http && seen.traffic.iter().any(is_astray);
         for received in &seen.traffic {
+            let echo_row = match received.message.get("result") {
+                Some(_) => "rpc-result-id-echoed",
+                None => "rpc-error-id-echoed",
+            };
+            if received.relation == Relation::Answers {
+                findings.checked(&[echo_row, "rpc-single-response"], received.revision);
+            }
             let message = match received.relation {
                 Relation::Retyped => "a response changes the type of its request's id",
-                Relation::Again => "a request is answered twice",
+                Relation::Again if !broadcasts => "a request is answered twice",
                 Relation::Unasked if received.message["id"].is_null() => {
                     "a response lacks its request's id"
                 }
                 Relation::Unasked => "a response has an id that was never sent",
                 _ => continue,
             };
-            findings.report(message, message).evidence_once(|| received.evidence(""));
+            let is_extra = received.relation == Relation::Again || received.request.is_none();
+            findings
+                .report(message, message)
+                .breaks(if is_extra { "rpc-single-response" } else { echo_row }, received.revision)
+                .evidence_once(|| received.evidence(""));
         }
         Ok(())
     }),
 };
+
+fn reused_ids(seen: &Observations, findings: &mut Findings) {
+    let mut earlier = HashMap::new();
+    for received in seen.traffic.iter().filter(|received| received.relation == Relation::Own) {
+        let Some(id) = received.message.get("id").filter(|_| !received.revision.is_modern()) else {
+            continue;
+        };
+        findings.checked(&["rpc-server-request-id-unique"], received.revision);
+        let is_copy = |first: &Received| {
+            first.channel != received.channel && first.message == received.message
+        };
+        if earlier
+            .insert((received.connection, id.to_string()), received)
+            .is_some_and(|first| !is_copy(first))
+        {
+            findings
+                .report("reused", "the server uses one id for two of its own requests")
+                .breaks("rpc-server-request-id-unique", received.revision)
+                .fix("Number the requests of a session with one counter.")
+                .evidence_once(|| received.evidence("the second"));
+        }
+    }
+}
 
 pub(super) static REPLY_TO_NOTIFICATION: Rule = Rule {
     id: "protocol/reply-to-notification",
@@ -172,14 +242,28 @@ pub(super) static REPLY_TO_NOTIFICATION: Rule = Rule {
     summary: "A notification gets a response",
     why: "The response belongs to no request. Clients log it as a protocol error, and some close the connection. An HTTP error status is a legal refusal.",
     fix: "Send nothing for a message that has no `id`, whether or not you know its method. Over HTTP, answer 202 with no body.",
-    requirements: &["rpc-notification-unanswered"],
+    requirements: &["rpc-notification-unanswered", "http-notification-refusal-status"],
     judge: Judge::Live(&[Need::Protocol], |seen, findings| {
         for received in
             seen.traffic.iter().filter(|received| received.relation == Relation::ToNotification)
         {
-            findings
-                .report("reply", "the server responds to a notification")
+            let finding = findings.report("reply", "the server responds to a notification");
+            finding
+                .breaks("rpc-notification-unanswered", received.revision)
                 .evidence(received.evidence(""));
+            if seen.transport == Transport::Http && received.message.get("error").is_some() {
+                finding.breaks("http-notification-refusal-status", received.revision);
+            }
+        }
+        for probe in seen
+            .probes
+            .iter()
+            .filter(|probe| probe.label == UNKNOWN_NOTIFICATION && !probe.exchange.gated())
+        {
+            findings.checked(&["rpc-notification-unanswered"], probe.exchange.revision);
+            if probe.exchange.status() >= Some(400) {
+                findings.checked(&["http-notification-refusal-status"], probe.exchange.revision);
+            }
         }
         Ok(())
     }),

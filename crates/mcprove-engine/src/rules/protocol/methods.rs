@@ -28,6 +28,7 @@ fn unknown_method(seen: &Observations, findings: &mut Findings) -> Judged {
         .filter(|exchange| exchange.reply().is_some() || exchange.status() >= Some(400))
         .collect();
     for exchange in &answered {
+        findings.checked(UNKNOWN_METHOD.requirements, exchange.revision);
         let finding = match exchange.error() {
             Some(error) if error.code == Some(-32601) => continue,
             None if exchange.result().is_some() => {
@@ -38,7 +39,11 @@ fn unknown_method(seen: &Observations, findings: &mut Findings) -> Judged {
                 format!("an unknown method gets {}, not error -32601", exchange.summary()),
             ),
         };
-        finding.evidence(Evidence::exchange(exchange, ""));
+        let row = match exchange.result() {
+            Some(_) => "rpc-unknown-method-error",
+            None => "rpc-unknown-method-code",
+        };
+        finding.breaks(row, exchange.revision).evidence(Evidence::exchange(exchange, ""));
         if exchange.error().is_some_and(|error| error.message == "Invalid request parameters") {
             finding.fix("This answer comes from version 1 of the Python SDK, not from your code. Upgrade `mcp` to version 2.");
         }
@@ -56,7 +61,7 @@ pub(super) static REQUIRED_METHOD: Rule = Rule {
     summary: "`ping` (handshake era) or `server/discover` (2026-07-28) fails",
     why: "Clients ping to see whether the server is alive and restart one that fails. They use discovery to choose a revision.",
     fix: "Answer `ping` with an empty result. In 2026-07-28, answer `server/discover` with the supported versions and capabilities.",
-    requirements: &["ping-empty-result", "discover-implemented"],
+    requirements: &["ping-empty-result", "discover-implemented", "init-initialized-accepted"],
     judge: Judge::Live(&[Need::Protocol], |seen, findings| {
         for probe in seen.probed(&[protocol::PING, opening::DISCOVER])? {
             let is_ping = probe.label == protocol::PING;
@@ -65,6 +70,11 @@ pub(super) static REQUIRED_METHOD: Rule = Rule {
                 continue;
             }
             findings.checked(&[row], probe.exchange.revision);
+            let revision = probe.exchange.revision;
+            let serves_nothing = !seen.all_probes().any(|other| {
+                other.exchange.revision == revision && other.exchange.result().is_some()
+            });
+            findings.checked(&["init-initialized-accepted"], revision);
             let members = probe.exchange.result().and_then(Value::as_object);
             if is_ping && members.is_some_and(|members| members.keys().any(|name| name != "_meta"))
             {
@@ -82,11 +92,14 @@ pub(super) static REQUIRED_METHOD: Rule = Rule {
                     protocol::PING => "Answer `ping` with an empty result, `{}`.",
                     _ => "Answer `server/discover` with the supported versions and capabilities.",
                 };
-                findings
-                    .report(probe.label, message)
-                    .breaks(row, probe.exchange.revision)
+                let finding = findings.report(probe.label, message);
+                finding
+                    .breaks(row, revision)
                     .fix(fix)
                     .evidence(Evidence::exchange(&probe.exchange, ""));
+                if serves_nothing {
+                    finding.breaks("init-initialized-accepted", revision);
+                }
             }
         }
         Ok(())

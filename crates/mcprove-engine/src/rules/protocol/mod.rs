@@ -1,6 +1,7 @@
 //! The base protocol.
 
 mod capabilities;
+mod handshakes;
 mod messages;
 mod methods;
 mod survival;

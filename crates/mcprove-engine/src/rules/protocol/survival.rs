@@ -5,7 +5,7 @@ use mcprove_wire::{Exchange, Outcome, Transport};
 use crate::finding::Findings;
 use crate::observations::{BootFailure, Observations, Probe};
 use crate::probes::line::is_unreachable;
-use crate::probes::{http, lists, protocol};
+use crate::probes::{http, lists, protocol, versions};
 use crate::rule::{Judge, Judged, Need};
 use crate::symptoms::{cause_of_death, last_lines};
 use crate::{Evidence, Rule, Severity};
@@ -16,7 +16,7 @@ pub(super) static BOOT_HANG: Rule = Rule {
     summary: "The process is alive but answers no opening request within the start-up timeout",
     why: "Clients give up on the server, usually after a minute, and show the user only that it failed to connect.",
     fix: "Read stdin and answer first; do slow work such as downloads and logins on first use. Flush stdout after each message.",
-    requirements: &["rpc-request-answered"],
+    requirements: &[],
     judge: Judge::Live(&[Need::Opening], |seen, findings| {
         if let Some(failure) =
             seen.boot_failure.as_ref().filter(|failure| failure.exchange.timed_out())
@@ -67,7 +67,7 @@ pub(super) static CRASH: Rule = Rule {
     summary: "The process exits, or the endpoint dies, on a protocol probe",
     why: "One odd message from one client ends the conversation, and over HTTP everyone else's too. The server is restarted where possible, so only the message that did it is blamed.",
     fix: "Catch the error where the message is handled, answer with a JSON-RPC error, and keep serving. If the trace is inside the SDK, upgrade it.",
-    requirements: &["rpc-unknown-method-error", "cancel-unknown-ignored"],
+    requirements: &["rpc-unknown-method-error", "init-failure-handled", "cancel-unknown-ignored"],
     judge: Judge::Live(&[Need::Protocol, Need::Malformed], crash),
 };
 
@@ -84,6 +84,16 @@ fn crash(seen: &Observations, findings: &mut Findings) -> Judged {
                     || seen.lost && last_fallen.is_some_and(|fallen| std::ptr::eq(fallen, probe))
             }
         };
+        let row = match probe.label {
+            protocol::UNKNOWN_METHOD => Some("rpc-unknown-method-error"),
+            versions::UNKNOWN_HANDSHAKE => Some("init-failure-handled"),
+            _ => None,
+        };
+        // An `initialize` is sent before any revision is settled.
+        let revision = probe.exchange.revision.or(seen.newest_handshake());
+        if probe.exchange.reply().is_some() {
+            findings.checked(row.as_slice(), revision);
+        }
         let wedged = probe.follow_up.as_ref().is_some_and(Exchange::timed_out)
             && protocol::MALFORMED.contains(&probe.label);
         if !died && (!wedged || probe.reached_upstream) {
@@ -97,6 +107,9 @@ fn crash(seen: &Observations, findings: &mut Findings) -> Judged {
         let cause = if protocol::MALFORMED.contains(&probe.label) { "malformed" } else { &what };
         let verb = if died { "goes down" } else { "stops answering" };
         let finding = findings.report(cause, format!("the server {verb} after {what}"));
+        if let Some(row) = row {
+            finding.breaks(row, revision);
+        }
         finding.evidence(Evidence::exchange(&probe.exchange, ""));
         if let Some(next) = probe.follow_up.as_ref().filter(|_| !probe.exchange.closed()) {
             finding.evidence(Evidence::exchange(next, "the next request"));
@@ -115,7 +128,14 @@ pub(super) static NO_RESPONSE: Rule = Rule {
     summary: "A well-formed request other than a tool call is never answered",
     why: "The client waits until its own timeout. Silence is proved by a later request that does get its answer, or by the whole timeout.",
     fix: "Answer every request that has an id, with error -32601 where the method is not implemented.",
-    requirements: &["rpc-request-answered", "rpc-unknown-method-error"],
+    requirements: &[
+        "rpc-request-answered",
+        "rpc-unknown-method-error",
+        "http-request-content-type",
+        "http-sse-includes-response",
+        "http-sse-no-early-close",
+        "resume-delivers-response",
+    ],
     judge: Judge::Live(&[Need::Protocol], no_response),
 };
 
@@ -132,7 +152,21 @@ fn no_response(seen: &Observations, findings: &mut Findings) -> Judged {
             exchange.timed_out() || accepted && matches!(exchange.outcome, Outcome::NoReply);
         let has_own_rule = http::TRANSPORT_PROBES.contains(&probe.label)
             || ["ping", "tools/call"].contains(&exchange.method())
-                && probe.label != protocol::STRING_ID;
+                && ![protocol::STRING_ID, protocol::ZERO_ID].contains(&probe.label);
+        let streamed =
+            exchange.http.as_ref().is_some_and(|http| http.media_type() == "text/event-stream");
+        if exchange.reply().is_some() {
+            findings.checked(&["rpc-request-answered"], exchange.revision);
+            if streamed {
+                findings.checked(
+                    &["http-sse-includes-response", "http-sse-no-early-close"],
+                    exchange.revision,
+                );
+            }
+            if streamed && seen.was_resumed(exchange) {
+                findings.checked(&["resume-delivers-response"], exchange.revision);
+            }
+        }
         if !silent || exchange.request.get("id").is_none() || has_own_rule || probe.reached_upstream
         {
             continue;
@@ -147,9 +181,23 @@ fn no_response(seen: &Observations, findings: &mut Findings) -> Judged {
             .as_ref()
             .and_then(Exchange::reply)
             .map_or("", |_| "a later request was answered");
-        findings
-            .report(&what, format!("the server never answers {what}"))
-            .evidence(Evidence::exchange(exchange, note));
+        let finding = findings.report(&what, format!("the server never answers {what}"));
+        finding.evidence(Evidence::exchange(exchange, note));
+        for (broken, row) in [
+            (true, "rpc-request-answered"),
+            (probe.label == protocol::UNKNOWN_METHOD, "rpc-unknown-method-error"),
+            (
+                seen.transport == Transport::Http && exchange.status() == Some(202),
+                "http-request-content-type",
+            ),
+            (streamed, "http-sse-includes-response"),
+            (streamed && !exchange.timed_out(), "http-sse-no-early-close"),
+            (streamed && seen.was_resumed(exchange), "resume-delivers-response"),
+        ] {
+            if broken {
+                finding.breaks(row, exchange.revision);
+            }
+        }
     }
     Ok(())
 }

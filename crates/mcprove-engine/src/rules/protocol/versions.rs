@@ -2,6 +2,7 @@
 
 use mcprove_wire::{Revision, Transport};
 
+use super::handshakes;
 use crate::finding::Findings;
 use crate::observations::{Observations, Probe};
 use crate::probes::versions::{
@@ -22,10 +23,23 @@ pub(super) static VERSION_NEGOTIATION: Rule = Rule {
         "version-unsupported-error",
         "version-unsupported-data",
         "version-advertised-usable",
+        "version-echoed-when-supported",
+        "version-counter-offer-latest",
+        "version-named-on-initialize",
+        "version-dual-era-selection",
     ],
     judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+        handshakes::judge(seen, findings);
         for probe in seen.probed(&[UNKNOWN_HANDSHAKE, UNKNOWN_VERSION, OTHER_HANDSHAKE])? {
+            let revision = revision_judged(seen, probe);
+            findings.checked(rows_checked(seen, probe), revision);
             if let Some((cause, message, severity)) = negotiation_fault(seen, probe) {
+                let row = match (probe.label, cause) {
+                    (_, "data") => "version-unsupported-data",
+                    (UNKNOWN_VERSION, _) => "version-unsupported-error",
+                    (OTHER_HANDSHAKE, _) => "version-advertised-usable",
+                    _ => "version-counter-offer",
+                };
                 let fix = match probe.label {
                     UNKNOWN_VERSION => {
                         "Check the revision in each request's `_meta`. Refuse one that you lack with -32022, and list yours in `data.supported`."
@@ -39,6 +53,7 @@ pub(super) static VERSION_NEGOTIATION: Rule = Rule {
                 };
                 findings
                     .report(cause, message)
+                    .breaks(row, revision)
                     .severity(severity)
                     .fix(fix)
                     .evidence(Evidence::exchange(&probe.exchange, ""));
@@ -47,6 +62,27 @@ pub(super) static VERSION_NEGOTIATION: Rule = Rule {
         Ok(())
     }),
 };
+
+/// The revision whose duty a probe tests: only 2026-07-28 lists versions, and only the others counter-offer.
+fn revision_judged(seen: &Observations, probe: &Probe) -> Revision {
+    match probe.label {
+        UNKNOWN_HANDSHAKE => seen.newest_handshake().unwrap_or(Revision::LAST_HANDSHAKE),
+        _ => Revision::CURRENT,
+    }
+}
+
+fn rows_checked(seen: &Observations, probe: &Probe) -> &'static [&'static str] {
+    match probe.label {
+        _ if probe.exchange.reply().is_none() => &[],
+        UNKNOWN_HANDSHAKE => &["version-counter-offer"],
+        UNKNOWN_VERSION if probe.exchange.error_code() == Some(-32022) => {
+            &["version-unsupported-error", "version-unsupported-data", "version-advertised-usable"]
+        }
+        UNKNOWN_VERSION => &["version-unsupported-error"],
+        _ if seen.speaks_modern() => &["version-advertised-usable"],
+        _ => &[],
+    }
+}
 
 fn negotiation_fault(
     seen: &Observations,
@@ -77,7 +113,8 @@ fn negotiation_fault(
             Some(refusal) if !refusal.data["supported"].is_array() => {
                 error("data", "error -32022 lacks `data.supported`".into())
             }
-            Some(_) => None,
+            Some(refusal) if refusal.data["requested"] != NO_SUCH_REVISION => error("data", "error -32022 does not repeat the revision in `data.requested`".into()),
+Some(_) => None,
         },
         (UNKNOWN_HANDSHAKE, Some(NO_SUCH_REVISION)) => {
             error("echoed", format!("the server agrees to any revision, even {NO_SUCH_REVISION}"))

@@ -57,7 +57,7 @@ static HANG: Rule = Rule {
     summary: "A tool hangs when called before its prerequisite or after its teardown",
     why: "Models call tools in any order. This one works in the right order, and otherwise stalls the agent with no word of what is missing.",
     fix: "Check for the state at the start of the tool, and fail at once with the name of the tool to call first.",
-    requirements: &["rpc-request-answered"],
+    requirements: &[],
     judge: Judge::Live(&[Need::Calls], |seen, findings| {
         let after =
             seen.calls(|call| matches!(call.purpose, Purpose::AfterTeardown { .. }), NO_ORDER);

@@ -24,10 +24,15 @@ fn stdout_noise(seen: &Observations, findings: &mut Findings) -> Judged {
     seen.require_transport(&[Transport::Stdio], "stdio")?;
     let is_message = |frame: &Frame| frame.messages().iter().any(is_protocol_message);
     let mut lines: Vec<String> = Vec::new();
+    let mut broken = Vec::new();
+    for (revision, _) in &seen.openings {
+        findings.checked(STDOUT_NOISE.requirements, *revision);
+    }
     // A process that never spoke, such as one started without its credential, had no client to confuse.
     for transcript in
         seen.transcripts.iter().filter(|transcript| frames(transcript).any(is_message))
     {
+        let revision = transcript.entries.iter().find_map(|entry| entry.revision);
         for frame in frames(transcript) {
             let line = match (frame.flaw, &frame.json) {
                 (Some(Flaw::TooLong | Flaw::TooDeep), _) => continue,
@@ -35,14 +40,22 @@ fn stdout_noise(seen: &Observations, findings: &mut Findings) -> Judged {
                 (_, Some(json)) if !is_message(frame) => json.to_string(),
                 _ => continue,
             };
+            // Pretty-printed JSON, two messages on a line and Content-Length framing all show a message's parts.
+            let is_misframed = line.contains("\"jsonrpc\"") || line.starts_with("Content-Length:");
+            let row =
+                if is_misframed { "stdio-newline-delimited" } else { "stdio-stdout-only-mcp" };
+            if !broken.contains(&(row, revision)) {
+                broken.push((row, revision));
+            }
             if lines.len() < LINES_SHOWN && !lines.contains(&line) {
                 lines.push(line);
             }
         }
     }
-    if !lines.is_empty() {
+    for (row, revision) in broken {
         findings
             .report("noise", "stdout carries text that is not a protocol message")
+            .breaks(row, revision)
             .evidence(Evidence::output("stdout", lines.join("\n"), ""));
     }
     Ok(())
@@ -64,12 +77,17 @@ pub(super) static NO_EXIT_ON_EOF: Rule = Rule {
     requirements: &["stdio-exit-on-eof"],
     judge: Judge::Live(&[Need::Protocol, Need::Calls], |seen, findings| {
         seen.require_transport(&[Transport::Stdio], "stdio")?;
-        for shutdown in &seen.shutdowns {
+        // The first process to be shut down is the one in the newest revision.
+        let first = seen.openings.first().map(|(revision, _)| *revision);
+        for (index, shutdown) in seen.shutdowns.iter().enumerate() {
+            let revision = if index == 0 { first } else { seen.newest_handshake() };
+            findings.checked(&["stdio-exit-on-eof"], revision);
             if !shutdown.exited {
                 let text =
                     format!("still running {} s after stdin was closed", shutdown.waited.as_secs());
                 findings
                     .report("server", "the server keeps running after its stdin is closed")
+                    .breaks("stdio-exit-on-eof", revision)
                     .evidence(Evidence::output("process", text, ""));
             } else if !shutdown.survivors.is_empty() {
                 let survivors = Evidence::output(

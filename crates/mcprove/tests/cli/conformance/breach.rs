@@ -1,6 +1,7 @@
 use mcprove_specimen::Transport;
 use mcprove_wire::Revision;
 
+use super::proxy::{self, Meddler};
 use crate::support::{Specimen, mcprove};
 
 /// A specimen that breaks one requirement, and the rule that must say so.
@@ -13,13 +14,22 @@ pub(super) struct Breach {
     revision: Option<Revision>,
     specimen: Vec<(&'static str, String)>,
     options: Vec<&'static str>,
+    meddler: Option<Meddler>,
 }
 
 impl Breach {
     /// Over stdio, in the last revision with a handshake.
     pub(super) fn new(rule: &'static str, row: &'static str) -> Self {
         let (transport, revision) = (Transport::Stdio, Some(Revision::LAST_HANDSHAKE));
-        Self { rule, row, transport, revision, specimen: Vec::new(), options: Vec::new() }
+        Self {
+            rule,
+            row,
+            transport,
+            revision,
+            specimen: Vec::new(),
+            options: Vec::new(),
+            meddler: None,
+        }
     }
 
     pub(super) fn on(self, transport: Transport) -> Self {
@@ -59,6 +69,13 @@ impl Breach {
         self.with("--inject", injection)
     }
 
+    /// Puts a proxy before the specimen, which is on Streamable HTTP unless `on` has said HTTP+SSE.
+    pub(super) fn proxy(self, meddler: Meddler) -> Self {
+        let transport =
+            if self.transport == Transport::Sse { Transport::Sse } else { Transport::Http };
+        Self { meddler: Some(meddler), transport, ..self }
+    }
+
     /// Adds options of `check`.
     pub(super) fn options(mut self, options: &[&'static str]) -> Self {
         self.options.extend(options);
@@ -76,7 +93,10 @@ impl Breach {
             specimen = specimen.with(flag, value);
         }
         words.extend(&self.options);
-        let running = specimen.start();
+        let mut running = specimen.start();
+        if let Some(meddler) = self.meddler {
+            running.target[0] = proxy::start(&running.target[0], meddler);
+        }
         let run = mcprove(running.after(&words));
         let findings = run.findings();
         let mut named = findings.iter().flat_map(|found| found["requirements"].as_array().unwrap());

@@ -3,6 +3,7 @@
 mod breach;
 mod messages;
 mod page;
+mod proxy;
 
 use breach::Breach;
 use mcprove_engine::rules;
@@ -58,6 +59,6 @@ fn the_matrix_tells_passed_from_failed_and_unobserved() {
         .run(&[&["check"], &options[..]].concat())
         .says("= breaks: ping-empty-result")
         .says("conformance 2025-06-18 2026-07-28 jsonrpc - -")
-        .says("lifecycle - pass 1/")
+        .says("error-codes - meta - - lifecycle pass 1/6 pass 1/8")
         .says("ping FAIL 1/2");
 }

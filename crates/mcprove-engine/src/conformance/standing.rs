@@ -1,0 +1,38 @@
+//! What a run has shown about the server's eras and streams, which many rules depend on.
+
+use mcprove_wire::{Exchange, Revision};
+
+use crate::observations::{Observations, Probe};
+
+impl Observations {
+    pub(crate) fn speaks_modern(&self) -> bool {
+        self.openings.iter().any(|(revision, _)| revision.is_modern())
+    }
+
+    pub(crate) fn newest_handshake(&self) -> Option<Revision> {
+        self.openings.iter().map(|(revision, _)| *revision).filter(|one| !one.is_modern()).max()
+    }
+
+    /// Whether `initialize` was tried and refused. A server with both eras may take much for a legacy client.
+    pub(crate) fn is_modern_only(&self) -> bool {
+        let handshakes =
+            || self.probes.iter().filter(|probe| probe.exchange.method() == "initialize");
+        let is_refused = |probe: &Probe| {
+            let exchange = &probe.exchange;
+            !exchange.gated() && (exchange.error().is_some() || exchange.status() >= Some(400))
+        };
+        self.speaks_modern()
+            && self.newest_handshake().is_none()
+            && handshakes().next().is_some()
+            && handshakes().all(is_refused)
+    }
+
+    /// Whether the stream of this request closed early, so that mcprove asked for the rest.
+    pub(crate) fn was_resumed(&self, exchange: &Exchange) -> bool {
+        let own = self.transcripts.iter().filter(|one| one.connection == exchange.connection);
+        own.flat_map(|transcript| &transcript.deliveries).any(|delivery| {
+            delivery.last_event_id.is_some()
+                && delivery.request.as_ref().is_some_and(|request| *request == exchange.request)
+        })
+    }
+}
