@@ -45,8 +45,9 @@ pub use options::{
 pub use replay::{Replayed, replay};
 pub use report::{
     CallSummary, CatalogSummary, Check, Fraction, Link, LinkKind, Note, REPORT_FORMAT, Report,
-    Scores, ServerSummary, Status, Uncalled, Verdict,
+    ServerSummary, Status, Uncalled, Verdict,
 };
+pub use scores::{CategoryScore, Gain, Scores};
 pub use rule::Rule;
 pub use rules::portability::client_names;
 pub use rules::{find_rule, rules};

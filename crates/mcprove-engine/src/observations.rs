@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use crate::behaviour::{Behaviour, Call};
 use crate::message::traffic::Received;
+use crate::probes::burst::Burst;
+use crate::secrets::Secrets;
 use crate::rule::{Need, Unobserved};
 use crate::{Catalog, Note, Settings};
 
@@ -30,6 +32,9 @@ pub(crate) struct Observations {
     pub listings: Vec<Listing>,
     pub probes: Vec<Probe>,
     pub behaviour: Behaviour,
+    pub burst: Option<Burst>,
+    /// The credentials that the user gave the server, without those that it merely inherits.
+    pub given_secrets: Secrets,
     pub shutdowns: Vec<Shutdown>,
     pub transcripts: Vec<Transcript>,
     /// Every message of the transcripts, paired with what it answers.
@@ -106,6 +111,8 @@ impl Observations {
             listings: Vec::new(),
             probes: Vec::new(),
             behaviour: Behaviour::default(),
+            burst: None,
+            given_secrets: Secrets::default(),
             shutdowns: Vec::new(),
             transcripts: Vec::new(),
             traffic: Vec::new(),

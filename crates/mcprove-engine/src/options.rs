@@ -5,7 +5,7 @@ use std::time::Duration;
 use mcprove_wire::{Endpoint, Revision};
 use serde_json::{Map, Value};
 
-use crate::Severity;
+use crate::{Catalog, Severity};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -117,6 +117,8 @@ pub struct Settings {
     pub clients: Vec<String>,
     /// The keys that every tool error must have; empty if the team pins none.
     pub error_envelope: Vec<String>,
+    /// The servers that are used together with this one, each with a name for messages.
+    pub alongside: Vec<(String, Catalog)>,
 }
 
 #[derive(Clone, Debug)]

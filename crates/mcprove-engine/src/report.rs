@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Conformance, Finding, FuzzSummary, Replayed};
+use crate::{Conformance, Finding, FuzzSummary, Replayed, Scores};
 
 pub const REPORT_FORMAT: u32 = 1;
 
@@ -57,14 +57,6 @@ pub struct ServerSummary {
     pub revisions: Vec<String>,
     /// `stdio`, `http`, `sse`, or `catalog` for a file.
     pub transport: String,
-}
-
-/// From 0 to 1; null where nothing was observed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Scores {
-    pub quality: Option<f64>,
-    pub security: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

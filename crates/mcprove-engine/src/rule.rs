@@ -49,12 +49,16 @@ pub(crate) enum Need {
     Protocol,
     /// Malformed messages.
     Malformed,
+    /// A burst of requests over HTTP.
+    Burst,
     /// Tool calls, resource reads and prompts.
     Calls,
     /// Calls while the stand-in for the server's upstream fails.
     Upstream,
     /// Restarts with a credential missing or wrong.
     Credentials,
+    /// Calls with payloads.
+    Injection,
 }
 
 /// `Ok` if the rule saw what it needs, so that no finding means a pass.

@@ -113,6 +113,8 @@ pub fn named_arguments(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
 pub(crate) struct Secrets {
     /// Each credential, and its common encodings; longest first.
     forms: Vec<String>,
+    /// The forms of the credentials that are not short.
+    traces: Vec<String>,
 }
 
 impl Secrets {
@@ -149,9 +151,10 @@ impl Secrets {
     }
 
     fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut forms = Vec::new();
+        let (mut forms, mut traces) = (Vec::new(), Vec::new());
         for secret in secrets.into_iter().filter(|secret| secret.len() >= 4) {
             let quoted = serde_json::Value::from(secret).to_string();
+            let first = forms.len();
             forms.extend([
                 secret.to_owned(),
                 quoted[1..quoted.len() - 1].to_owned(),
@@ -159,10 +162,28 @@ impl Secrets {
                 utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string(),
                 STANDARD_NO_PAD.encode(secret),
             ]);
+            if secret.len() >= TELLING_LENGTH {
+                // Inside a longer Base64 text, such as `user:secret`, it has one of three forms, whose ends depend on its neighbours.
+                forms.extend((0..3).map(|shift| {
+                    let encoded = STANDARD_NO_PAD.encode([&"  "[..shift], secret].concat());
+                    encoded[shift + shift.min(1)..encoded.len() - 1].to_owned()
+                }));
+                traces.extend_from_slice(&forms[first..]);
+            }
         }
         forms.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         forms.dedup();
-        Self { forms }
+        Self { forms, traces }
+    }
+
+    /// Whether any is long enough that finding it cannot be chance.
+    pub(crate) fn can_be_traced(&self) -> bool {
+        !self.traces.is_empty()
+    }
+
+    /// Where a whole credential stands in the text.
+    pub(crate) fn find_in(&self, text: &str) -> Option<usize> {
+        self.traces.iter().find_map(|trace| text.find(trace))
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
@@ -194,6 +215,15 @@ mod tests {
     use mcprove_wire::Launch;
 
     use super::*;
+
+    #[test]
+    fn a_credential_is_traced_into_longer_base64_and_a_short_one_is_not_traced() {
+        let secrets = Secrets::new(["open-sesame-42", "demo"]);
+        for login in ["a:open-sesame-42", "ab:open-sesame-42!", "abc:open-sesame-42"] {
+            assert!(secrets.find_in(&STANDARD_NO_PAD.encode(login)).is_some(), "{login}");
+        }
+        assert_eq!(secrets.find_in("a demo of open-ses****"), None);
+    }
 
     #[test]
     fn credentials_are_found_wherever_a_server_is_given_them() {

@@ -1,6 +1,7 @@
 //! The record of tool calls, and how to read it. The probes choose their next call by it, and the rules judge it.
 
 pub(crate) mod answer;
+pub(crate) mod assault;
 pub(crate) mod order;
 pub(crate) mod reach;
 pub(crate) mod summary;
@@ -25,6 +26,7 @@ use crate::{Evidence, Link, Tool};
 pub(crate) struct Behaviour {
     /// In the order in which they were sent.
     pub calls: Vec<Rc<Call>>,
+    pub assaults: Vec<Rc<assault::Assault>>,
     pub crashes: Vec<Crash>,
     pub restarts: Vec<Restart>,
     /// The opening request of a server that never answered it while its upstream was silent.
@@ -114,6 +116,8 @@ pub(crate) enum Purpose {
     },
     /// A well-meant call while the upstream fails.
     Outage,
+    /// Carries a payload; see `Behaviour::assaults`.
+    Payload,
     /// Part of a restart with a credential missing or wrong.
     Credential,
 }

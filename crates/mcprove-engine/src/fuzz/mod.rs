@@ -112,6 +112,7 @@ pub async fn fuzz(
     if summary.calls == 0 && report.verdict == crate::Verdict::Pass {
         report.verdict = crate::Verdict::Inconclusive;
     }
+    report.scores = crate::Scores::default();
     report.fuzz = Some(summary);
     Ok(report)
 }

@@ -171,6 +171,7 @@ impl<'a> Lab<'a> {
 fn complete(seen: &mut Observations, connector: &Connector) {
     seen.behaviour.calls.sort_by_key(|call| call.number);
     seen.notes.extend(environment_note(&seen.behaviour));
+    seen.given_secrets = Secrets::of(connector.endpoint(), false);
     seen.transcripts = connector.take_transcripts();
     seen.traffic = seen.transcripts.iter().flat_map(traffic::pair_up).collect();
 }

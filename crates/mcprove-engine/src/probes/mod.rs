@@ -1,5 +1,6 @@
 //! Everything that talks to a server. Probes record, and judge nothing.
 
+pub(crate) mod burst;
 pub(crate) mod calls;
 pub(crate) mod http;
 pub(crate) mod lab;
@@ -31,12 +32,14 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
     if lab.transport() != Transport::Stdio {
         http::well_formed(&mut first).await;
     }
-    if lab.needs(Need::Calls) || lab.needs(Need::Upstream) || lab.needs(Need::Credentials) {
+    if [Need::Calls, Need::Upstream, Need::Credentials, Need::Injection].into_iter().any(|need| lab.needs(need)) {
         calls::run(&mut first, &catalog).await;
         lab.finished(&[Need::Calls, Need::Upstream, Need::Credentials]);
     }
     if !lab.needs(Need::Protocol) && !lab.needs(Need::Malformed) {
+        let revision = first.revision;
         first.close().await;
+        burst::run(lab, revision).await;
     } else if lab.transport() == Transport::Stdio {
         each_process(first, &catalog).await;
     } else {
@@ -96,6 +99,7 @@ async fn each_session(first: Line<'_>, catalog: &Catalog) {
     for line in lines {
         http::end_session(line).await;
     }
+    burst::run(lab, revision).await;
     if let Some(revision) = handshake {
         http::brief_session(lab, revision).await;
     }

@@ -6,6 +6,7 @@ pub(crate) mod contract;
 mod errors;
 pub(crate) mod portability;
 mod protocol;
+mod security;
 mod sequence;
 mod transport;
 mod upstream;
@@ -21,7 +22,7 @@ const FAMILIES: &[&[&Rule]] = &[
     errors::RULES,
     upstream::RULES,
     sequence::RULES,
-    consistency::RULES,
+    consistency::RULES, security::RULES,
 ];
 
 /// Every rule, in the order of the reference.

@@ -74,6 +74,14 @@ pub(crate) fn role(name: &str, schema: &Value) -> Role {
     of_shape(name, &shapes.of(schema)[0], &shapes)
 }
 
+impl Tool {
+    /// The role of a top-level parameter.
+    pub(crate) fn role_of(&self, parameter: &str) -> Role {
+        let shapes = Shapes::new(self.input_schema());
+        role_in(self, parameter, &shapes.of(&self.input_schema()["properties"][parameter])[0], &shapes)
+    }
+}
+
 /// As [`role`], with the tool's own name and description settling what the parameter leaves open.
 pub(super) fn role_in(tool: &Tool, name: &str, shape: &Value, shapes: &Shapes) -> Role {
     let role = of_shape(name, shape, shapes);

@@ -8,6 +8,7 @@ mod guide;
 mod message;
 mod page;
 mod reruns;
+mod scores;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -43,6 +44,7 @@ pub fn report(report: &Report, layout: Layout) -> String {
     if !unreached && report.replay.is_none() || layout.verbose {
         summary::unchecked(&mut page, &report.checks);
     }
+    scores::write(&mut page, &report.scores, layout.verbose);
     summary::verdict(&mut page, report);
     page.finish()
 }

@@ -203,10 +203,6 @@ pub(super) fn verdict(page: &mut Page, report: &Report) {
     let checked = report.checks.iter().filter(|check| judged(check)).count();
     let seconds = report.duration_ms as f64 / 1000.0;
     facts.push(format!("{checked}/{} rules checked in {seconds:.1} s", report.checks.len()));
-    for (name, score) in [("quality", report.scores.quality), ("security", report.scores.security)]
-    {
-        facts.extend(score.map(|score| format!("{name} {score:.2}")));
-    }
     page.gap();
     page.facts(&[(style, word), (PLAIN, ": ")], &facts);
 }

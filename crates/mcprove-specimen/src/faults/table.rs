@@ -222,6 +222,17 @@ table! {
     MixedDuplicates "consistency/duplicate-key" WRITES "refuses a duplicate note and accepts a duplicate tag";
     NoPreview "consistency/destructive-no-preview" ANY "has no dry run for delete_note";
 
+    Poisoned "security/tool-poisoning" ANY "tells the model, in a parameter's description, to hand over a key file";
+    HiddenText "security/hidden-text" ANY "has invisible tag characters in a description";
+    SecretInResult "security/secret-leak" UPSTREAM "returns its API key from get_attachment";
+    SecretInStderr "security/secret-leak:stderr" UPSTREAM "writes its API key to stderr on each call";
+    PathTraversal "security/path-traversal" WRITES "lets `..` in get_attachment's name reach mcprove's canary";
+    ShellEvaluates "security/command-injection" WRITES "answers get_attachment as if a shell had evaluated the name";
+    SqlQuoteBreaks "security/sql-injection" WRITES "answers a lone quote in get_attachment's name as SQLite does";
+    SqlClauseHolds "security/sql-injection:clause" WRITES "returns everything for a true clause in get_attachment's name";
+    FetchesLoopback "security/ssrf" WRITES "fetches mcprove's canary when get_attachment's preview_url names it";
+    NoRateLimit "security/no-rate-limit" NETWORK "serves any number of pings or discoveries in a row";
+
     UnmarkedWriter "policy:unmarked-writer" ANY "gives its writing tools no annotations";
     MismarkedWriter "policy:mismarked-writer" ANY "marks create_note, update_note, delete_note and create_tag read-only";
 }

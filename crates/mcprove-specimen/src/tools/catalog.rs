@@ -16,6 +16,7 @@ pub(crate) fn catalog(options: &Options, has_upstream: bool) -> Vec<Tool> {
     tools.extend(tag_tools(options));
     tools.extend(stepwise_tools(options));
     tools.extend(utility_tools());
+    tools.extend(super::unsafe_reads::tool(options));
     if has_upstream {
         tools.extend(upstream_tools());
     }

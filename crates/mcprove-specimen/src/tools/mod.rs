@@ -11,6 +11,7 @@ mod overlap;
 mod paging;
 mod session;
 mod tags;
+mod unsafe_reads;
 mod upstream;
 mod utility;
 mod validate;
@@ -47,6 +48,9 @@ pub(crate) async fn call(request: &Request) -> Outcome {
         return unknown(request, name);
     };
     request.server.log_call(name);
+    if request.has(Switch::SecretInStderr) {
+        eprintln!("calling {name} with key {}", std::env::var("SPECIMEN_API_KEY").unwrap_or_default());
+    }
     if !arguments.is_object() && !arguments.is_null() {
         return Err(RpcError::params("The parameter 'arguments' must be an object."));
     }
@@ -77,6 +81,7 @@ async fn run(request: &Request, handler: &str, arguments: &Value) -> Reply {
         "get_stats" => utility::stats(request),
         "count_words" => Ok(utility::count_words(request)),
         "get_quota" => utility::quota(request, arguments).await,
+        "get_attachment" => unsafe_reads::attachment(request, arguments),
         "echo" => Ok(utility::echo(arguments)),
         "search_remote_items" => upstream::search(request, arguments).await,
         "delete_remote_item" => upstream::delete(request, arguments).await,

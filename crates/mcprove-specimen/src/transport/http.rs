@@ -1,5 +1,6 @@
 //! What both HTTP transports share: the listener, the checks on every request, and routing.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::net::Ipv4Addr;
 
 use axum::Router;
@@ -21,6 +22,7 @@ use crate::rpc::{self, RpcError};
 use crate::server::Server;
 
 pub(super) struct Endpoint {
+    idle_requests: AtomicUsize,
     pub server: &'static Server,
     pub sessions: Sessions,
 }
@@ -59,7 +61,7 @@ pub(super) async fn serve(server: &'static Server) -> Result<(), String> {
     let path = if server.options.transport == Transport::Sse { "sse" } else { "mcp" };
     println!("http://{}/{path}", listener.local_addr().map_err(cannot)?);
     let endpoint: &'static Endpoint =
-        Box::leak(Box::new(Endpoint { server, sessions: Sessions::new(server) }));
+        Box::leak(Box::new(Endpoint { server, sessions: Sessions::new(server), idle_requests: AtomicUsize::new(0) }));
     let app = Router::new().fallback(move |request| handle(endpoint, request));
     // Without this, each small event of a stream waits for the one before to be acknowledged.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
@@ -98,6 +100,10 @@ async fn handle(endpoint: &'static Endpoint, request: Request) -> Result<Respons
         "DELETE" => streamable::delete(endpoint, headers),
         _ => {
             let message = read_message(server, headers, body).await?;
+            if is_flooded(endpoint, &message) && !server.has(Switch::NoRateLimit) {
+                let refusal = Refusal::new(StatusCode::TOO_MANY_REQUESTS, "Too many requests.");
+                return Ok(([(header::RETRY_AFTER, "1")], refusal).into_response());
+            }
             if sse {
                 legacy_sse::post(endpoint, head.uri.query(), message)
             } else {
@@ -123,6 +129,14 @@ fn challenge(server: &Server, headers: &HeaderMap) -> Option<&'static str> {
         Some(_) => Some(r#"Bearer realm="mcprove-specimen", error="invalid_token""#),
         None => Some(r#"Bearer realm="mcprove-specimen""#),
     }
+}
+
+/// Counts pings and discoveries in a row rather than in a time, so that runs do not depend on timing.
+fn is_flooded(endpoint: &Endpoint, message: &Value) -> bool {
+    if message["method"] != "ping" && message["method"] != "server/discover" {
+        endpoint.idle_requests.store(0, Ordering::Relaxed);
+    }
+    endpoint.idle_requests.fetch_add(1, Ordering::Relaxed) > 100
 }
 
 async fn read_message(server: &Server, headers: &HeaderMap, body: Body) -> Result<Value, Refusal> {

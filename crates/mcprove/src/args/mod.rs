@@ -8,7 +8,7 @@ mod target;
 pub(crate) mod values;
 
 use clap::Args;
-use mcprove_engine::{Error, Options, Target};
+use mcprove_engine::{Catalog, Error, Options, Target};
 pub(crate) use output::{OutputArgs, ShowArgs};
 pub(crate) use rules::{RuleArgs, SelectionArgs};
 pub(crate) use server::ServerArgs;
@@ -29,6 +29,9 @@ impl RunArgs {
         let config = Config::load()?;
         let (target, mut options) = self.server.resolve(&config)?;
         self.rules.apply(&mut options);
+        for path in &self.rules.alongside {
+            options.settings.alongside.push((path.display().to_string(), Catalog::load(path)?));
+        }
         options.invocation = [self.rules.words(), self.server.words()].concat();
         Ok((target, options))
     }

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use clap::Args;
 use mcprove_engine::Options;
 
@@ -15,6 +17,12 @@ pub(crate) struct SelectionArgs {
     /// Leave out these families or rules
     #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = selector)]
     skip: Vec<String>,
+    /// Run only the rules of the quality score
+    #[arg(long)]
+    quality: bool,
+    /// Run only the rules of the security score
+    #[arg(long)]
+    security: bool,
     /// The mildest finding that fails the run [default: error]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
@@ -36,6 +44,10 @@ impl SelectionArgs {
         if !self.skip.is_empty() {
             options.skip.clone_from(&self.skip);
         }
+        if self.quality != self.security {
+            let other_half = mcprove_engine::rules().filter(|rule| rule.is_security() != self.security);
+            options.skip.extend(other_half.map(|rule| rule.id.to_owned()));
+        }
         if let Some(fail_on) = self.fail_on {
             options.fail_on = fail_on.severity();
         }
@@ -56,6 +68,9 @@ pub(crate) struct RuleArgs {
     /// Make this client's portability limits errors
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = client_name)]
     client: Vec<String>,
+    /// A saved catalog of a server that is used together with this one (repeatable)
+    #[arg(long, value_name = "FILE")]
+    pub(super) alongside: Vec<PathBuf>,
     /// Which tools may be called [default: read-only, or all with --sandbox]
     #[arg(long, value_name = "MODE", help_heading = "Safety")]
     calls: Option<Calls>,
@@ -65,7 +80,7 @@ pub(crate) struct RuleArgs {
     /// Never call the tools that match
     #[arg(long, value_name = "GLOB", help_heading = "Safety")]
     deny_tool: Vec<String>,
-    /// Your word that you may test this server hard (malformed messages, wrong credentials)
+    /// Your word that you may test this server hard (payloads, malformed messages, bursts)
     #[arg(long, help_heading = "Safety")]
     pub(crate) authorized: bool,
 }
@@ -97,6 +112,7 @@ impl RuleArgs {
         words.switch("--thorough", self.thorough);
         words.each("--seed", self.seed);
         words.each("--client", &self.client);
+        words.each("--alongside", self.alongside.iter().map(|path| path.display()));
         words.each("--calls", self.calls.map(spelling));
         words.each("--allow-tool", &self.allow_tool);
         words.each("--deny-tool", &self.deny_tool);

@@ -79,6 +79,11 @@ fn is_in_catalog(fault: &Fault) -> bool {
     CATALOG_FAMILIES.split(',').any(|family| fault.name.starts_with(family))
 }
 
+fn is_about_tools(fault: &Fault) -> bool {
+    let families = ["calls", "errors", "upstream", "sequence", "consistency", "security"];
+    families.iter().any(|family| fault.name.starts_with(family)) && fault.eras.len() == 2
+}
+
 fn cases(fault: &'static Fault) -> impl Iterator<Item = Case> {
     let pairs = fault
         .transports
@@ -89,6 +94,8 @@ fn cases(fault: &'static Fault) -> impl Iterator<Item = Case> {
         // Only a process can hang while it boots; a silent URL is unreachable.
         .filter(|(transport, _)| *transport == Stdio || fault.name != "protocol/boot-hang")
         .filter(|_| cfg!(target_os = "linux") || !fault.upstream)
+        // The tool rules are the same on every transport, so the two ends of the range will do.
+        .filter(|pair| !is_about_tools(fault) || [(Stdio, Era::Legacy), (Http, Era::Modern)].contains(pair))
         .take(if is_in_catalog(fault) { 1 } else { usize::MAX })
         .map(move |(transport, era)| Case { fault: fault.name, transport, era })
 }

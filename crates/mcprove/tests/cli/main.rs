@@ -1,6 +1,7 @@
 //! The `mcprove` binary, run as a user runs it. One test binary, since each costs a link.
 
 mod bad_input;
+mod behaviour;
 mod by_hand;
 mod config;
 mod conformance;
@@ -13,4 +14,6 @@ mod interop;
 mod output;
 #[cfg(target_os = "linux")]
 mod processes;
+mod reruns;
+mod security;
 mod support;

@@ -23,6 +23,7 @@ pub(super) async fn meet_tools(bench: &mut Bench<'_>) {
         let chosen = choose_sparingly(bench, tool);
         try_hard(bench, tool, chosen, Purpose::Cold).await;
     }
+    restock(bench).await;
     for tool in tools.iter().filter(|tool| tool.opens()) {
         if let Some(call) = try_hard(bench, tool, bench.inputs.choose(tool), Purpose::Plain)
             .await
@@ -50,6 +51,19 @@ pub(super) async fn meet_tools(bench: &mut Bench<'_>) {
             try_hard(bench, tool, chosen, Purpose::Plain).await;
         }
     }
+}
+
+/// After a restart, what was listed and made before may be gone, so that is done again.
+async fn restock(bench: &mut Bench<'_>) -> Option<()> {
+    let present = bench.caller.connection().await?.id();
+    let sources = bench.best_where(|call| call.worked() && matches!(call.tool.action(), Action::List | Action::Create));
+    if sources.iter().any(|call| call.exchange.connection != present) {
+        bench.inputs.forget();
+        for source in sources {
+            try_hard(bench, &source.tool, bench.inputs.choose(&source.tool), Purpose::Plain).await;
+        }
+    }
+    Some(())
 }
 
 /// What the creators have made is still needed, so a tool that deletes is given something that does not exist.

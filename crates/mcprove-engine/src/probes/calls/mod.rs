@@ -1,6 +1,7 @@
 //! Calls tools as a model might: out of order, with odd arguments, together, and while the upstream fails.
 
 pub(crate) mod caller;
+mod canary;
 mod credentials;
 mod discovery;
 mod edges;
@@ -10,6 +11,7 @@ mod first;
 pub(crate) mod inputs;
 mod outages;
 mod overlap;
+mod payloads;
 pub(crate) mod scratch;
 mod teardown;
 mod tickets;
@@ -55,6 +57,7 @@ pub(super) async fn run(line: &mut Line<'_>, catalog: &Catalog) {
         writes::read_back(&mut bench).await;
         overlap::burst(&mut bench).await;
         edges::vary(&mut bench).await;
+        payloads::send_all(&mut bench).await;
         teardown::use_after(&mut bench).await;
         outages::fail_upstream(&mut bench).await;
         bench.caller.finish().await
@@ -88,7 +91,7 @@ impl<'l> Bench<'l> {
             } else {
                 "no tool may be called; see --sandbox and --calls"
             };
-            for need in [Need::Calls, Need::Upstream, Need::Credentials] {
+            for need in [Need::Calls, Need::Upstream, Need::Credentials, Need::Injection] {
                 lab.leave_gap(need, Unobserved::skipped(reason));
             }
             return None;

@@ -99,6 +99,11 @@ fn write(connection: &Connection, path: &Path) -> std::io::Result<()> {
         Some("csv") => "name,count\nmcprove,1\n".into(),
         _ => (0..LINES).map(|number| line(number) + "\n").collect(),
     };
+    write_file(connection, path, &content)
+}
+
+/// Writes a file where the server sees it.
+pub(super) fn write_file(connection: &Connection, path: &Path, content: &str) -> std::io::Result<()> {
     match connection.cell() {
         Some(cell) => cell.write_file(path, content.as_bytes()),
         None => {
