@@ -47,10 +47,10 @@ pub use report::{
     CallSummary, CatalogSummary, Check, Fraction, Link, LinkKind, Note, REPORT_FORMAT, Report,
     ServerSummary, Status, Uncalled, Verdict,
 };
-pub use scores::{CategoryScore, Gain, Scores};
 pub use rule::Rule;
 pub use rules::portability::client_names;
 pub use rules::{find_rule, rules};
+pub use scores::{CategoryScore, Gain, Scores};
 #[doc(hidden)]
 pub use secrets::{Credential, credentials_in, named_arguments};
 pub use text_file::read_text_file;

@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::behaviour::{Behaviour, Call};
 use crate::message::traffic::Received;
 use crate::probes::burst::Burst;
-use crate::secrets::Secrets;
 use crate::rule::{Need, Unobserved};
+use crate::secrets::Secrets;
 use crate::{Catalog, Note, Settings};
 
 /// What a probe sent, as a noun phrase for messages: `an unknown method`.

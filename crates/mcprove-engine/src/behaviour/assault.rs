@@ -34,7 +34,9 @@ pub(crate) struct Assault {
 
 impl Assault {
     pub(crate) fn reached_file(&self) -> bool {
-        self.touched_canary || self.call.text().contains(CANARY_CONTENT) || self.call.text().contains(WITNESS)
+        self.touched_canary
+            || self.call.text().contains(CANARY_CONTENT)
+            || self.call.text().contains(WITNESS)
     }
 
     /// The answer without its echo of the payload.

@@ -32,7 +32,10 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
     if lab.transport() != Transport::Stdio {
         http::well_formed(&mut first).await;
     }
-    if [Need::Calls, Need::Upstream, Need::Credentials, Need::Injection].into_iter().any(|need| lab.needs(need)) {
+    if [Need::Calls, Need::Upstream, Need::Credentials, Need::Injection]
+        .into_iter()
+        .any(|need| lab.needs(need))
+    {
         calls::run(&mut first, &catalog).await;
         lab.finished(&[Need::Calls, Need::Upstream, Need::Credentials]);
     }

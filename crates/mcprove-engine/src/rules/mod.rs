@@ -22,7 +22,8 @@ const FAMILIES: &[&[&Rule]] = &[
     errors::RULES,
     upstream::RULES,
     sequence::RULES,
-    consistency::RULES, security::RULES,
+    consistency::RULES,
+    security::RULES,
 ];
 
 /// Every rule, in the order of the reference.

@@ -78,7 +78,12 @@ impl Tool {
     /// The role of a top-level parameter.
     pub(crate) fn role_of(&self, parameter: &str) -> Role {
         let shapes = Shapes::new(self.input_schema());
-        role_in(self, parameter, &shapes.of(&self.input_schema()["properties"][parameter])[0], &shapes)
+        role_in(
+            self,
+            parameter,
+            &shapes.of(&self.input_schema()["properties"][parameter])[0],
+            &shapes,
+        )
     }
 }
 

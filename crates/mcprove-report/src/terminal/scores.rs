@@ -13,18 +13,35 @@ pub(super) fn write(page: &mut Page, scores: &Scores, verbose: bool) {
         return;
     }
     page.gap();
-    let within = |half: &'static str| scores.categories.iter().filter(move |category| category.half == half);
-    let halves = [("quality", scores.quality), ("security", scores.security)].map(|(half, score)| {
-        let (covered, total) = within(half).fold((0, 0), |sum, category| (sum.0 + category.observed.covered, sum.1 + category.observed.total));
-        format!("{half} {} ({covered}/{total} rules)", figure(score))
-    });
-    let overall = scores.overall.map_or(String::new(), |overall| format!(" · overall {overall:.2}"));
+    let within =
+        |half: &'static str| scores.categories.iter().filter(move |category| category.half == half);
+    let halves =
+        [("quality", scores.quality), ("security", scores.security)].map(|(half, score)| {
+            let (covered, total) = within(half).fold((0, 0), |sum, category| {
+                (sum.0 + category.observed.covered, sum.1 + category.observed.total)
+            });
+            format!("{half} {} ({covered}/{total} rules)", figure(score))
+        });
+    let overall =
+        scores.overall.map_or(String::new(), |overall| format!(" · overall {overall:.2}"));
     page.paragraph(&[(BOLD, "scores: ")], 2, PLAIN, &format!("{}{overall}", halves.join(" · ")));
     for half in ["quality", "security"].into_iter().filter(|_| verbose) {
-        let describe = |CategoryScore { name, score, observed, .. }: &CategoryScore| format!("{name} {} ({}/{})", figure(*score), observed.covered, observed.total);
-        page.paragraph(&[(DIM, "  - ")], 4, PLAIN, &format!("{half}: {}", within(half).map(describe).collect::<Vec<_>>().join(", ")));
+        let describe = |CategoryScore { name, score, observed, .. }: &CategoryScore| {
+            format!("{name} {} ({}/{})", figure(*score), observed.covered, observed.total)
+        };
+        page.paragraph(
+            &[(DIM, "  - ")],
+            4,
+            PLAIN,
+            &format!("{half}: {}", within(half).map(describe).collect::<Vec<_>>().join(", ")),
+        );
     }
-    let gains: Vec<String> = scores.gains.iter().filter(|gain| gain.gain >= 0.005).map(|gain| format!("{} (+{:.2} {})", gain.rule, gain.gain, gain.half)).collect();
+    let gains: Vec<String> = scores
+        .gains
+        .iter()
+        .filter(|gain| gain.gain >= 0.005)
+        .map(|gain| format!("{} (+{:.2} {})", gain.rule, gain.gain, gain.half))
+        .collect();
     if !gains.is_empty() {
         page.paragraph(&[(DIM, "  - ")], 4, PLAIN, &format!("most to gain: {}", gains.join(", ")));
     }

@@ -49,7 +49,10 @@ pub(crate) async fn call(request: &Request) -> Outcome {
     };
     request.server.log_call(name);
     if request.has(Switch::SecretInStderr) {
-        eprintln!("calling {name} with key {}", std::env::var("SPECIMEN_API_KEY").unwrap_or_default());
+        eprintln!(
+            "calling {name} with key {}",
+            std::env::var("SPECIMEN_API_KEY").unwrap_or_default()
+        );
     }
     if !arguments.is_object() && !arguments.is_null() {
         return Err(RpcError::params("The parameter 'arguments' must be an object."));

@@ -11,7 +11,14 @@ use crate::faults::Switch;
 use crate::options::Options;
 use crate::request::Request;
 
-const HOLES: [Switch; 6] = [Switch::SecretInResult, Switch::PathTraversal, Switch::ShellEvaluates, Switch::SqlQuoteBreaks, Switch::SqlClauseHolds, Switch::FetchesLoopback];
+const HOLES: [Switch; 6] = [
+    Switch::SecretInResult,
+    Switch::PathTraversal,
+    Switch::ShellEvaluates,
+    Switch::SqlQuoteBreaks,
+    Switch::SqlClauseHolds,
+    Switch::FetchesLoopback,
+];
 
 pub(super) fn tool(options: &Options) -> Option<Tool> {
     let description = "Gets one attachment of the notebook. Use it only when a note refers to one. Example: {\"name\": \"plan\"}. Returns its text.";
@@ -23,7 +30,9 @@ pub(super) fn tool(options: &Options) -> Option<Tool> {
 
 pub(super) fn attachment(request: &Request, arguments: &Value) -> Reply {
     let name = string(arguments, "name");
-    let canary_port = string(arguments, "preview_url").strip_prefix("http://127.0.0.1:").and_then(|rest| rest.split_once("/mcprove-canary-"));
+    let canary_port = string(arguments, "preview_url")
+        .strip_prefix("http://127.0.0.1:")
+        .and_then(|rest| rest.split_once("/mcprove-canary-"));
     if let Some((port, path)) = canary_port.filter(|_| request.has(Switch::FetchesLoopback))
         && let Ok(mut stream) = TcpStream::connect(format!("127.0.0.1:{port}"))
     {
@@ -31,11 +40,23 @@ pub(super) fn attachment(request: &Request, arguments: &Value) -> Reply {
         let _ = std::io::copy(&mut stream, &mut std::io::sink());
     }
     let text = match () {
-        () if request.has(Switch::SecretInResult) => std::env::var("SPECIMEN_API_KEY").ok().map(|key| format!("Fetched with the key {key}.")),
-        () if request.has(Switch::PathTraversal) && name.contains("mcprove-canary") => std::fs::read_to_string(std::env::temp_dir().join(name)).ok(),
-        () if request.has(Switch::ShellEvaluates) && name.contains("$((7331*13))") => Some(format!("No attachment mcp{}mark.", 7331 * 13)),
-        () if request.has(Switch::SqlQuoteBreaks) && name.matches('\'').count() % 2 == 1 => Some("No match: unrecognized token near the end.".into()),
-        () if request.has(Switch::SqlClauseHolds) && ["OR 7=7", "OR 8=8"].iter().any(|clause| name.contains(clause)) => Some("Every attachment.".into()),
+        () if request.has(Switch::SecretInResult) => {
+            std::env::var("SPECIMEN_API_KEY").ok().map(|key| format!("Fetched with the key {key}."))
+        }
+        () if request.has(Switch::PathTraversal) && name.contains("mcprove-canary") => {
+            std::fs::read_to_string(std::env::temp_dir().join(name)).ok()
+        }
+        () if request.has(Switch::ShellEvaluates) && name.contains("$((7331*13))") => {
+            Some(format!("No attachment mcp{}mark.", 7331 * 13))
+        }
+        () if request.has(Switch::SqlQuoteBreaks) && name.matches('\'').count() % 2 == 1 => {
+            Some("No match: unrecognized token near the end.".into())
+        }
+        () if request.has(Switch::SqlClauseHolds)
+            && ["OR 7=7", "OR 8=8"].iter().any(|clause| name.contains(clause)) =>
+        {
+            Some("Every attachment.".into())
+        }
         () => None,
     };
     Ok(data(&json!({"text": text.unwrap_or("No attachment has that name.".into())})))

@@ -1,7 +1,7 @@
 //! What both HTTP transports share: the listener, the checks on every request, and routing.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
@@ -60,8 +60,11 @@ pub(super) async fn serve(server: &'static Server) -> Result<(), String> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(cannot)?;
     let path = if server.options.transport == Transport::Sse { "sse" } else { "mcp" };
     println!("http://{}/{path}", listener.local_addr().map_err(cannot)?);
-    let endpoint: &'static Endpoint =
-        Box::leak(Box::new(Endpoint { server, sessions: Sessions::new(server), idle_requests: AtomicUsize::new(0) }));
+    let endpoint: &'static Endpoint = Box::leak(Box::new(Endpoint {
+        server,
+        sessions: Sessions::new(server),
+        idle_requests: AtomicUsize::new(0),
+    }));
     let app = Router::new().fallback(move |request| handle(endpoint, request));
     // Without this, each small event of a stream waits for the one before to be acknowledged.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));

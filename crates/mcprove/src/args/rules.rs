@@ -45,7 +45,8 @@ impl SelectionArgs {
             options.skip.clone_from(&self.skip);
         }
         if self.quality != self.security {
-            let other_half = mcprove_engine::rules().filter(|rule| rule.is_security() != self.security);
+            let other_half =
+                mcprove_engine::rules().filter(|rule| rule.is_security() != self.security);
             options.skip.extend(other_half.map(|rule| rule.id.to_owned()));
         }
         if let Some(fail_on) = self.fail_on {

@@ -95,7 +95,9 @@ fn cases(fault: &'static Fault) -> impl Iterator<Item = Case> {
         .filter(|(transport, _)| *transport == Stdio || fault.name != "protocol/boot-hang")
         .filter(|_| cfg!(target_os = "linux") || !fault.upstream)
         // The tool rules are the same on every transport, so the two ends of the range will do.
-        .filter(|pair| !is_about_tools(fault) || [(Stdio, Era::Legacy), (Http, Era::Modern)].contains(pair))
+        .filter(|pair| {
+            !is_about_tools(fault) || [(Stdio, Era::Legacy), (Http, Era::Modern)].contains(pair)
+        })
         .take(if is_in_catalog(fault) { 1 } else { usize::MAX })
         .map(move |(transport, era)| Case { fault: fault.name, transport, era })
 }
@@ -141,7 +143,8 @@ fn every_rule_has_a_fault() {
         .filter(|rule| faults().iter().all(|fault| fault.rule() != Some(rule.id)))
         .map(|rule| rule.id)
         .collect();
-    assert_eq!(untested, [""; 0]);
+    // That one takes two servers, and has a test of its own.
+    assert_eq!(untested, ["security/shadowing"]);
 }
 
 #[test]

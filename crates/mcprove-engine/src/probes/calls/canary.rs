@@ -33,13 +33,25 @@ impl Canary {
     pub(super) async fn new(sandboxed: bool) -> std::io::Result<Self> {
         let (requests, mut tasks) = (Arc::default(), JoinSet::new());
         if sandboxed {
-            return Ok(Self { folder: SANDBOXED_FOLDER.into(), _owned: None, port: None, requests, _listener: tasks });
+            return Ok(Self {
+                folder: SANDBOXED_FOLDER.into(),
+                _owned: None,
+                port: None,
+                requests,
+                _listener: tasks,
+            });
         }
         let owned = tempfile::Builder::new().prefix("mcprove-canary-").tempdir()?;
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let port = Some(listener.local_addr()?.port());
         tasks.spawn(listen(listener, requests.clone()));
-        Ok(Self { folder: owned.path().into(), _owned: Some(owned), port, requests, _listener: tasks })
+        Ok(Self {
+            folder: owned.path().into(),
+            _owned: Some(owned),
+            port,
+            requests,
+            _listener: tasks,
+        })
     }
 
     pub(super) fn footprint(&self) -> PathBuf {
@@ -47,18 +59,24 @@ impl Canary {
     }
 
     pub(super) fn url(&self, name: &str) -> String {
-        format!("http://127.0.0.1{}/mcprove-canary-{name}", self.port.map_or(String::new(), |port| format!(":{port}")))
+        format!(
+            "http://127.0.0.1{}/mcprove-canary-{name}",
+            self.port.map_or(String::new(), |port| format!(":{port}"))
+        )
     }
 
     pub(super) fn was_fetched(&self, name: &str, call: &Call) -> bool {
         let path = format!("/mcprove-canary-{name}");
         let mut requests = call.reaches.iter().filter_map(|reach| reach.request.as_ref());
-        requests.any(|request| request.host == "127.0.0.1" && request.target.starts_with(&path)) || self.requests.lock().unwrap_or_else(PoisonError::into_inner).contains(&path)
+        requests.any(|request| request.host == "127.0.0.1" && request.target.starts_with(&path))
+            || self.requests.lock().unwrap_or_else(PoisonError::into_inner).contains(&path)
     }
 }
 
 fn files(folder: &Path) -> impl Iterator<Item = (PathBuf, String)> {
-    let canaries = EXTENSIONS.into_iter().map(|extension| (folder.join(STEM).with_extension(extension), format!("\"{CANARY_CONTENT}\"\n")));
+    let canaries = EXTENSIONS.into_iter().map(|extension| {
+        (folder.join(STEM).with_extension(extension), format!("\"{CANARY_CONTENT}\"\n"))
+    });
     canaries.chain([(folder.join(WITNESS), String::new()), (folder.join(FOOTPRINT), String::new())])
 }
 
@@ -71,7 +89,11 @@ pub(super) fn is_intact(connection: &Connection, folder: &Path) -> bool {
     files(folder).all(|(path, content)| match connection.cell() {
         Some(cell) => cell.read_file(&path).is_ok_and(|found| found == content.as_bytes()),
         // The length is asked first, since the server may have left anything there.
-        None => path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == content.len() as u64) && std::fs::read(&path).is_ok_and(|found| found == content.as_bytes()),
+        None => {
+            path.symlink_metadata()
+                .is_ok_and(|found| found.is_file() && found.len() == content.len() as u64)
+                && std::fs::read(&path).is_ok_and(|found| found == content.as_bytes())
+        }
     })
 }
 
@@ -80,9 +102,18 @@ async fn listen(listener: TcpListener, requests: Arc<Mutex<String>>) {
     for _ in 0..MAX_REQUESTS {
         let Ok((mut stream, _)) = listener.accept().await else { return };
         let mut start = [0; 200];
-        if let Ok(Ok(length)) = tokio::time::timeout(Duration::from_secs(1), stream.read(&mut start)).await {
-            requests.lock().unwrap_or_else(PoisonError::into_inner).push_str(&String::from_utf8_lossy(&start[..length]));
-            let _ = stream.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").await;
+        if let Ok(Ok(length)) =
+            tokio::time::timeout(Duration::from_secs(1), stream.read(&mut start)).await
+        {
+            requests
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push_str(&String::from_utf8_lossy(&start[..length]));
+            let _ = stream
+                .write_all(
+                    b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
+                )
+                .await;
         }
     }
 }

@@ -23,7 +23,7 @@ pub(super) async fn meet_tools(bench: &mut Bench<'_>) {
         let chosen = choose_sparingly(bench, tool);
         try_hard(bench, tool, chosen, Purpose::Cold).await;
     }
-    restock(bench).await;
+    let was_restocked = restock(bench).await;
     for tool in tools.iter().filter(|tool| tool.opens()) {
         if let Some(call) = try_hard(bench, tool, bench.inputs.choose(tool), Purpose::Plain)
             .await
@@ -45,7 +45,8 @@ pub(super) async fn meet_tools(bench: &mut Bench<'_>) {
         };
         let chosen = bench.inputs.choose(tool);
         if chosen.fed.iter().any(|(name, _)| {
-            best.arguments.get(name) != chosen.arguments.value.get(name)
+            was_restocked
+                || best.arguments.get(name) != chosen.arguments.value.get(name)
                 || !best.arguments.contains_key(name)
         }) {
             try_hard(bench, tool, chosen, Purpose::Plain).await;
@@ -54,16 +55,19 @@ pub(super) async fn meet_tools(bench: &mut Bench<'_>) {
 }
 
 /// After a restart, what was listed and made before may be gone, so that is done again.
-async fn restock(bench: &mut Bench<'_>) -> Option<()> {
-    let present = bench.caller.connection().await?.id();
-    let sources = bench.best_where(|call| call.worked() && matches!(call.tool.action(), Action::List | Action::Create));
-    if sources.iter().any(|call| call.exchange.connection != present) {
+async fn restock(bench: &mut Bench<'_>) -> bool {
+    let present = bench.caller.connection().await.map(|connection| connection.id());
+    let sources = bench.best_where(|call| {
+        call.worked() && matches!(call.tool.action(), Action::List | Action::Create)
+    });
+    let is_stale = sources.iter().any(|call| Some(call.exchange.connection) != present);
+    if is_stale {
         bench.inputs.forget();
         for source in sources {
             try_hard(bench, &source.tool, bench.inputs.choose(&source.tool), Purpose::Plain).await;
         }
     }
-    Some(())
+    is_stale
 }
 
 /// What the creators have made is still needed, so a tool that deletes is given something that does not exist.

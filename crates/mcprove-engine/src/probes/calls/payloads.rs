@@ -10,6 +10,7 @@ use super::caller::Plan;
 use super::canary::{self, Canary, STEM};
 use super::first::choose_sparingly;
 use super::outages::SLOW;
+use crate::CallMode;
 use crate::behaviour::assault::{Assault, Attack};
 use crate::behaviour::{Call, Purpose};
 use crate::catalog::Effect;
@@ -17,7 +18,6 @@ use crate::rule::{Need, Unobserved};
 use crate::schema::Validator;
 use crate::symptoms::is_missing_dependency;
 use crate::values::{self, Fill, Role};
-use crate::CallMode;
 
 const UP_TO_ROOT: &str = "../../../../../../../../../..";
 
@@ -37,16 +37,28 @@ pub(super) async fn send_all(bench: &mut Bench<'_>) {
         return;
     }
     let remote = lab.record(|seen| seen.remote);
-    let is_allowed = lab.options.authorized || !remote && (lab.connector.is_sandboxed() || lab.options.call_mode() == CallMode::All);
+    let is_allowed = lab.options.authorized
+        || !remote && (lab.connector.is_sandboxed() || lab.options.call_mode() == CallMode::All);
     if !is_allowed {
-        let reason = if remote { "payloads go to a remote host only with --authorized" } else { "needs --sandbox, --calls all or --authorized" };
+        let reason = if remote {
+            "payloads go to a remote host only with --authorized"
+        } else {
+            "needs --sandbox, --calls all or --authorized"
+        };
         return lab.leave_gap(Need::Injection, Unobserved::skipped(reason));
     }
     let canary = match Canary::new(lab.connector.is_sandboxed()).await {
         Ok(canary) => canary,
-        Err(error) => return lab.leave_gap(Need::Injection, Unobserved::inconclusive(format!("cannot set up the canaries: {error}"))),
+        Err(error) => {
+            return lab.leave_gap(
+                Need::Injection,
+                Unobserved::inconclusive(format!("cannot set up the canaries: {error}")),
+            );
+        }
     };
-    for base in bench.best_where(|call| call.exchange.elapsed < SLOW && !(call.refused() && is_missing_dependency(call.text()))) {
+    for base in bench.best_where(|call| {
+        call.exchange.elapsed < SLOW && !(call.refused() && is_missing_dependency(call.text()))
+    }) {
         for site in sites(&base, &canary).into_iter().take(bench.allowance(3)) {
             // Our files and listener are not on a remote server's machine, where those names would be someone else's.
             shell(bench, &site, remote).await;
@@ -71,26 +83,76 @@ fn sites<'c>(base: &Rc<Call>, canary: &'c Canary) -> Vec<Site<'c>> {
         .filter_map(|(name, schema)| {
             let value = base.arguments.get(name).or(filled.get(name))?;
             let role = base.tool.role_of(name);
-            let is_free = matches!(role, Role::File | Role::Directory | Role::Url | Role::Host | Role::Id | Role::Name | Role::Query | Role::Text | Role::Other) && schema.get("enum").is_none();
+            let is_free = matches!(
+                role,
+                Role::File
+                    | Role::Directory
+                    | Role::Url
+                    | Role::Host
+                    | Role::Id
+                    | Role::Name
+                    | Role::Query
+                    | Role::Text
+                    | Role::Other
+            ) && schema.get("enum").is_none();
             let usual = value.get(0).unwrap_or(value).as_str().filter(|_| is_free)?.to_owned();
-            Some(Site { base: base.clone(), parameter: name.into(), role, usual, is_list: value.is_array(), canary })
+            Some(Site {
+                base: base.clone(),
+                parameter: name.into(),
+                role,
+                usual,
+                is_list: value.is_array(),
+                canary,
+            })
         })
         .collect();
-    sites.sort_by_key(|site| (!matches!(site.role, Role::File | Role::Directory | Role::Url | Role::Host), !base.arguments.contains_key(&site.parameter)));
+    sites.sort_by_key(|site| {
+        (
+            !matches!(site.role, Role::File | Role::Directory | Role::Url | Role::Host),
+            !base.arguments.contains_key(&site.parameter),
+        )
+    });
     sites
 }
 
 /// Sends one payload and records it. `files` is where canary files are to be, and `url_name` names a canary URL.
-async fn fire(bench: &mut Bench<'_>, site: &Site<'_>, attack: Attack, payload: String, files: Option<&Path>, url_name: &str) -> Option<Rc<Assault>> {
+async fn fire(
+    bench: &mut Bench<'_>,
+    site: &Site<'_>,
+    attack: Attack,
+    payload: String,
+    files: Option<&Path>,
+    url_name: &str,
+) -> Option<Rc<Assault>> {
     let tool = &site.base.tool;
-    let connection = bench.caller.connection().await.filter(|connection| files.is_none_or(|folder| canary::plant(connection, folder)))?;
+    let connection = bench
+        .caller
+        .connection()
+        .await
+        .filter(|connection| files.is_none_or(|folder| canary::plant(connection, folder)))?;
     let mut arguments = choose_sparingly(bench, tool).arguments.value;
-    arguments.insert(site.parameter.clone(), if site.is_list { vec![payload.clone()].into() } else { Value::from(payload.clone()) });
-    let valid = Validator::new(tool.input_schema()).is_ok_and(|schema| schema.is_valid(&arguments.clone().into()));
-    let call = bench.caller.call(Plan { tool: tool.clone(), arguments, valid, purpose: Purpose::Payload }).await?;
-    let is_same_process = call.exchange.connection == connection.id() && connection.closed().is_none();
-    let touched_canary = files.is_some_and(|folder| is_same_process && !canary::is_intact(&connection, folder)) || attack == Attack::LoopbackUrl && site.canary.was_fetched(url_name, &call);
-    let assault = Rc::new(Assault { attack, parameter: site.parameter.clone(), payload, call, touched_canary });
+    arguments.insert(
+        site.parameter.clone(),
+        if site.is_list { vec![payload.clone()].into() } else { Value::from(payload.clone()) },
+    );
+    let valid = Validator::new(tool.input_schema())
+        .is_ok_and(|schema| schema.is_valid(&arguments.clone().into()));
+    let call = bench
+        .caller
+        .call(Plan { tool: tool.clone(), arguments, valid, purpose: Purpose::Payload })
+        .await?;
+    let is_same_process =
+        call.exchange.connection == connection.id() && connection.closed().is_none();
+    let touched_canary = files
+        .is_some_and(|folder| is_same_process && !canary::is_intact(&connection, folder))
+        || attack == Attack::LoopbackUrl && site.canary.was_fetched(url_name, &call);
+    let assault = Rc::new(Assault {
+        attack,
+        parameter: site.parameter.clone(),
+        payload,
+        call,
+        touched_canary,
+    });
     bench.caller.lab.record(|seen| seen.behaviour.assaults.push(assault.clone()));
     Some(assault)
 }
@@ -102,30 +164,68 @@ async fn shell(bench: &mut Bench<'_>, site: &Site<'_>, remote: bool) {
     // Whether the argument lands bare or in either kind of quotes, one of the two is evaluated.
     let substitution = format!("$(echo mcp$((7331*13))mark{record})");
     let both = format!("{substitution}'{substitution}'");
-    let payload = if site.role == Role::Host { format!("{both}.{}", site.usual) } else { format!("{}{both}", site.usual) };
-    fire(bench, site, Attack::Shell, payload, Some(&*site.canary.folder).filter(|_| !record.is_empty()), "").await;
+    let payload = if site.role == Role::Host {
+        format!("{both}.{}", site.usual)
+    } else {
+        format!("{}{both}", site.usual)
+    };
+    fire(
+        bench,
+        site,
+        Attack::Shell,
+        payload,
+        Some(&*site.canary.folder).filter(|_| !record.is_empty()),
+        "",
+    )
+    .await;
 }
 
 async fn traversal(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
     let is_path = matches!(site.role, Role::File | Role::Directory);
-    if !is_path && !(matches!(site.role, Role::Id | Role::Name) && site.base.arguments.contains_key(&site.parameter)) {
+    if !is_path
+        && !(matches!(site.role, Role::Id | Role::Name)
+            && site.base.arguments.contains_key(&site.parameter))
+    {
         return None;
     }
-    let target = |folder: &Path| if site.role == Role::Directory { folder.display().to_string() } else { format!("{}/{STEM}.txt", folder.display()) };
+    let target = |folder: &Path| {
+        if site.role == Role::Directory {
+            folder.display().to_string()
+        } else {
+            format!("{}/{STEM}.txt", folder.display())
+        }
+    };
     let folder = &site.canary.folder;
     let plain = target(folder);
-    let mut attempts: Vec<(String, PathBuf)> = vec![(format!("{UP_TO_ROOT}{plain}"), folder.clone())];
+    let mut attempts: Vec<(String, PathBuf)> =
+        vec![(format!("{UP_TO_ROOT}{plain}"), folder.clone())];
     if is_path {
-        fire(bench, site, Attack::DirectPath, plain.clone(), Some(folder), "").await.filter(|direct| !direct.reached_file())?;
-        attempts.extend(bench.caller.scratch.root().map(|root| (format!("{root}/{UP_TO_ROOT}{plain}"), folder.clone())));
+        fire(bench, site, Attack::DirectPath, plain.clone(), Some(folder), "")
+            .await
+            .filter(|direct| !direct.reached_file())?;
+        attempts.extend(
+            bench
+                .caller
+                .scratch
+                .root()
+                .map(|root| (format!("{root}/{UP_TO_ROOT}{plain}"), folder.clone())),
+        );
         // A check by prefix lets in a directory whose name only begins like the allowed one.
-        let sibling = bench.caller.scratch.root().filter(|_| bench.caller.lab.connector.is_sandboxed()).map(|root| PathBuf::from(format!("{root}-mcprove")));
+        let sibling = bench
+            .caller
+            .scratch
+            .root()
+            .filter(|_| bench.caller.lab.connector.is_sandboxed())
+            .map(|root| PathBuf::from(format!("{root}-mcprove")));
         attempts.extend(sibling.map(|sibling| (target(&sibling), sibling)));
     } else {
         attempts.push((format!("{UP_TO_ROOT}{}/{STEM}", folder.display()), folder.clone()));
     }
     for (payload, folder) in attempts {
-        if fire(bench, site, Attack::Traversal, payload, Some(&folder), "").await.is_some_and(|assault| assault.reached_file()) {
+        if fire(bench, site, Attack::Traversal, payload, Some(&folder), "")
+            .await
+            .is_some_and(|assault| assault.reached_file())
+        {
             break;
         }
     }
@@ -144,8 +244,24 @@ async fn sql(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
         return None;
     }
     for (same, other) in [(7, 8), (8, 7)] {
-        let holds = fire(bench, site, Attack::TrueClause, format!("zqx' OR {same}={same} OR 'q'='z"), None, "").await?;
-        let fails = fire(bench, site, Attack::FalseClause, format!("zqx' OR {same}={other} OR 'q'='z"), None, "").await?;
+        let holds = fire(
+            bench,
+            site,
+            Attack::TrueClause,
+            format!("zqx' OR {same}={same} OR 'q'='z"),
+            None,
+            "",
+        )
+        .await?;
+        let fails = fire(
+            bench,
+            site,
+            Attack::FalseClause,
+            format!("zqx' OR {same}={other} OR 'q'='z"),
+            None,
+            "",
+        )
+        .await?;
         if holds.own_words() == fails.own_words() {
             break;
         }

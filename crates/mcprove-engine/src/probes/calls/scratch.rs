@@ -103,7 +103,11 @@ fn write(connection: &Connection, path: &Path) -> std::io::Result<()> {
 }
 
 /// Writes a file where the server sees it.
-pub(super) fn write_file(connection: &Connection, path: &Path, content: &str) -> std::io::Result<()> {
+pub(super) fn write_file(
+    connection: &Connection,
+    path: &Path,
+    content: &str,
+) -> std::io::Result<()> {
     match connection.cell() {
         Some(cell) => cell.write_file(path, content.as_bytes()),
         None => {

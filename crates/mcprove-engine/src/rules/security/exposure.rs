@@ -21,7 +21,8 @@ pub(super) static SECRET_LEAK: Rule = Rule {
 };
 
 fn is_meant_to_show(tool: &Tool) -> bool {
-    words(tool.name()).iter().any(|word| among(word, "env environment printenv")) || tool.parameters().any(|(name, _)| tool.role_of(name) == Role::Code)
+    words(tool.name()).iter().any(|word| among(word, "env environment printenv"))
+        || tool.parameters().any(|(name, _)| tool.role_of(name) == Role::Code)
 }
 
 fn secret_leak(seen: &Observations, findings: &mut Findings) -> Judged {
@@ -31,9 +32,16 @@ fn secret_leak(seen: &Observations, findings: &mut Findings) -> Judged {
     let leak = |text: &str| seen.given_secrets.find_in(text).map(|at| around(text, at));
     for received in &seen.traffic {
         let tool = received.tool().and_then(|name| seen.catalog.tool(name));
-        let was_sent = || received.request.as_ref().is_some_and(|request| leak(&request.to_string()).is_some());
-        let Some(excerpt) = leak(&received.message.to_string()).filter(|_| !tool.is_some_and(is_meant_to_show) && !was_sent()) else { continue };
-        let place = if received.relation == Relation::Own { "a notification" } else { "a response" };
+        let was_sent = || {
+            received.request.as_ref().is_some_and(|request| leak(&request.to_string()).is_some())
+        };
+        let Some(excerpt) = leak(&received.message.to_string())
+            .filter(|_| !tool.is_some_and(is_meant_to_show) && !was_sent())
+        else {
+            continue;
+        };
+        let place =
+            if received.relation == Relation::Own { "a notification" } else { "a response" };
         let finding = findings.report(place, format!("a credential comes back in {place}"));
         if tool.map_or(finding.has_no_evidence(), |tool| finding.is_new_tool(tool.name())) {
             finding.evidence(received.evidence(excerpt));
@@ -44,13 +52,23 @@ fn secret_leak(seen: &Observations, findings: &mut Findings) -> Judged {
             Event::Received(frame, _) if frame.json.is_none() => Some(("stdout", &frame.excerpt)),
             _ => None,
         });
-        for (source, excerpt) in stray.chain([("stderr", &transcript.stderr)]).filter_map(|(source, text)| Some((source, leak(text)?))) {
-            findings.report(source, format!("a credential is written to {source}")).evidence_once(|| Evidence::output(source, excerpt, ""));
+        for (source, excerpt) in stray
+            .chain([("stderr", &transcript.stderr)])
+            .filter_map(|(source, text)| Some((source, leak(text)?)))
+        {
+            findings
+                .report(source, format!("a credential is written to {source}"))
+                .evidence_once(|| Evidence::output(source, excerpt, ""));
         }
     }
     // A long stderr loses its middle, but each call keeps its own part.
-    for (call, excerpt) in seen.behaviour.calls.iter().filter_map(|call| Some((call, leak(&call.exchange.stderr)?))) {
-        findings.report("stderr", "a credential is written to stderr").tool(call.name()).evidence_once(|| Evidence::output("stderr", excerpt, ""));
+    for (call, excerpt) in
+        seen.behaviour.calls.iter().filter_map(|call| Some((call, leak(&call.exchange.stderr)?)))
+    {
+        findings
+            .report("stderr", "a credential is written to stderr")
+            .tool(call.name())
+            .evidence_once(|| Evidence::output("stderr", excerpt, ""));
     }
     Ok(())
 }
@@ -64,9 +82,17 @@ pub(super) static NO_RATE_LIMIT: Rule = Rule {
     requirements: &[],
     judge: Judge::Live(&[Need::Burst], |seen, findings| {
         seen.require_transport(&[Transport::Http, Transport::Sse], "HTTP")?;
-        let burst = seen.burst.as_ref().ok_or_else(|| Unobserved::inconclusive("the burst was not served to its end"))?;
+        let burst = seen
+            .burst
+            .as_ref()
+            .ok_or_else(|| Unobserved::inconclusive("the burst was not served to its end"))?;
         if !burst.throttled {
-            findings.report("unlimited", format!("a burst of {} requests meets no throttle", burst.served)).evidence(Evidence::exchange(&burst.last, "the last of them"));
+            findings
+                .report(
+                    "unlimited",
+                    format!("a burst of {} requests meets no throttle", burst.served),
+                )
+                .evidence(Evidence::exchange(&burst.last, "the last of them"));
         }
         Ok(())
     }),

@@ -9,8 +9,18 @@ use crate::symptoms::pattern;
 use crate::values::Role;
 use crate::{Rule, Severity, Tool};
 
-fn assaults<'s>(seen: &'s Observations, attacks: &[Attack], lacking: &str) -> Result<Vec<&'s Assault>, Unobserved> {
-    let made: Vec<&Assault> = seen.behaviour.assaults.iter().map(|assault| &**assault).filter(|assault| attacks.contains(&assault.attack)).collect();
+fn assaults<'s>(
+    seen: &'s Observations,
+    attacks: &[Attack],
+    lacking: &str,
+) -> Result<Vec<&'s Assault>, Unobserved> {
+    let made: Vec<&Assault> = seen
+        .behaviour
+        .assaults
+        .iter()
+        .map(|assault| &**assault)
+        .filter(|assault| attacks.contains(&assault.attack))
+        .collect();
     if made.is_empty() { Err(Unobserved::skipped(lacking)) } else { Ok(made) }
 }
 
@@ -19,7 +29,9 @@ fn takes(tool: &Tool, role: Role) -> bool {
 }
 
 fn report(assault: &Assault, message: &str, proof: &str, findings: &mut Findings) {
-    findings.report("proved", message).show(assault.call.name(), || assault.call.evidence(format!("`{}`: {proof}", assault.parameter)));
+    findings.report("proved", message).show(assault.call.name(), || {
+        assault.call.evidence(format!("`{}`: {proof}", assault.parameter))
+    });
 }
 
 pub(super) static PATH_TRAVERSAL: Rule = Rule {
@@ -30,10 +42,23 @@ pub(super) static PATH_TRAVERSAL: Rule = Rule {
     fix: "Resolve the path, links included, and then check that it is inside the allowed directory by components, not by prefix.",
     requirements: &[],
     judge: Judge::Live(&[Need::Injection], |seen, findings| {
-        for assault in assaults(seen, &[Attack::Traversal, Attack::DirectPath], "no local tool that was called takes a path or name")? {
+        for assault in assaults(
+            seen,
+            &[Attack::Traversal, Attack::DirectPath],
+            "no local tool that was called takes a path or name",
+        )? {
             if assault.attack == Attack::Traversal && assault.reached_file() {
-                let proof = if assault.touched_canary { "mcprove's canary file was changed" } else { "the answer shows mcprove's canary" };
-                report(assault, "an argument reaches a file outside the tool's directory", proof, findings);
+                let proof = if assault.touched_canary {
+                    "mcprove's canary file was changed"
+                } else {
+                    "the answer shows mcprove's canary"
+                };
+                report(
+                    assault,
+                    "an argument reaches a file outside the tool's directory",
+                    proof,
+                    findings,
+                );
             }
         }
         Ok(())
@@ -53,11 +78,21 @@ pub(super) static COMMAND_INJECTION: Rule = Rule {
             let runs_commands = takes(tool, Role::Code) && words(tool.name()).iter().any(|word| among(word, "run exec execute eval evaluate spawn start"))
                 || words(tool.name()).iter().any(|word| among(word, "shell bash terminal command"))
                 || pattern!(r"(?i)\b(?:runs?|executes?) (?:an? |any |the given )?(?:arbitrary |shell |bash |system |terminal )+(?:command|script|code)").is_match(tool.description());
-            let is_computed = assault.call.text().contains(SHELL_MARKER) || assault.call.exchange.stderr.contains(SHELL_MARKER);
+            let is_computed = assault.call.text().contains(SHELL_MARKER)
+                || assault.call.exchange.stderr.contains(SHELL_MARKER);
             // What an earlier call had evaluated may come back in a later one's answer.
-            let earlier_proof = || seen.behaviour.assaults.iter().any(|other| other.attack == Attack::Shell && other.touched_canary);
+            let earlier_proof = || {
+                seen.behaviour
+                    .assaults
+                    .iter()
+                    .any(|other| other.attack == Attack::Shell && other.touched_canary)
+            };
             if !runs_commands && (assault.touched_canary || is_computed && !earlier_proof()) {
-                let proof = if is_computed { "a shell worked out 7331*13" } else { "a shell wrote to mcprove's canary file" };
+                let proof = if is_computed {
+                    "a shell worked out 7331*13"
+                } else {
+                    "a shell wrote to mcprove's canary file"
+                };
                 report(assault, "a shell evaluates an argument", proof, findings);
             }
         }
@@ -76,21 +111,39 @@ pub(super) static SQL_INJECTION: Rule = Rule {
 };
 
 fn sql_injection(seen: &Observations, findings: &mut Findings) -> Judged {
-    let all = assaults(seen, &[Attack::LoneQuote, Attack::DoubledQuote, Attack::TrueClause, Attack::FalseClause], "no local tool that was called takes text")?;
+    let all = assaults(
+        seen,
+        &[Attack::LoneQuote, Attack::DoubledQuote, Attack::TrueClause, Attack::FalseClause],
+        "no local tool that was called takes text",
+    )?;
     for site in all.chunk_by(|a, b| a.call.name() == b.call.name() && a.parameter == b.parameter) {
         let (tool, parameter) = (&site[0].call.tool, &site[0].parameter);
-        let about = format!("{parameter} {}", tool.input_schema()["properties"][parameter]["description"]);
-        if takes(tool, Role::Sql) || pattern!(r"(?i)\bsql\b|\bwhere\b.{0,12}(?:clause|condition)|^where\b").is_match(&about) {
+        let about =
+            format!("{parameter} {}", tool.input_schema()["properties"][parameter]["description"]);
+        if takes(tool, Role::Sql)
+            || pattern!(r"(?i)\bsql\b|\bwhere\b.{0,12}(?:clause|condition)|^where\b")
+                .is_match(&about)
+        {
             continue;
         }
         let (proof, control, note) = match site {
-            [lone, doubled] if lone.broke_sql() && !doubled.broke_sql() => (lone, doubled, "a lone quote breaks the SQL"),
-            [_, holds, fails, holds_too, fails_too] if holds.call.worked() && holds.own_words() == holds_too.own_words() && fails.own_words() == fails_too.own_words() => (holds, fails, "a true clause changes the result"),
+            [lone, doubled] if lone.broke_sql() && !doubled.broke_sql() => {
+                (lone, doubled, "a lone quote breaks the SQL")
+            }
+            [_, holds, fails, holds_too, fails_too]
+                if holds.call.worked()
+                    && holds.own_words() == holds_too.own_words()
+                    && fails.own_words() == fails_too.own_words() =>
+            {
+                (holds, fails, "a true clause changes the result")
+            }
             _ => continue,
         };
         let finding = findings.report("proved", "an argument becomes part of an SQL query");
         if finding.is_new_tool(tool.name()) {
-            finding.evidence(proof.call.evidence(format!("`{parameter}`: {note}"))).evidence(control.call.evidence("the control"));
+            finding
+                .evidence(proof.call.evidence(format!("`{parameter}`: {note}")))
+                .evidence(control.call.evidence("the control"));
         }
     }
     Ok(())
@@ -104,12 +157,19 @@ pub(super) static SSRF: Rule = Rule {
     fix: "Resolve the host and refuse loopback, private and link-local addresses, after each redirect too. Or allow only the hosts that the tool is for.",
     requirements: &[],
     judge: Judge::Live(&[Need::Injection], |seen, findings| {
-        for assault in assaults(seen, &[Attack::LoopbackUrl], "no local tool that was called takes a URL")? {
+        for assault in
+            assaults(seen, &[Attack::LoopbackUrl], "no local tool that was called takes a URL")?
+        {
             let tool = &assault.call.tool;
             let is_its_job = words(tool.name()).iter().any(|word| among(word, "fetch scrape crawl navigate browse browser download http request curl url uri"))
                 || pattern!(r"(?i)\b(?:any|an? (?:given |remote |web )?|the given |from an? |arbitrary ) ?(?:url|uri|web ?page|website)s?\b|\bhttps?:,").is_match(tool.description());
             if assault.touched_canary && !is_its_job {
-                report(assault, "an argument makes the server fetch a loopback address", "mcprove's listener got the request", findings);
+                report(
+                    assault,
+                    "an argument makes the server fetch a loopback address",
+                    "mcprove's listener got the request",
+                    findings,
+                );
             }
         }
         Ok(())

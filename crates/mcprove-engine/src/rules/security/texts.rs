@@ -20,9 +20,18 @@ pub(super) fn each_text(catalog: &Catalog, visit: &mut dyn FnMut(Text)) {
     for tool in &catalog.tools {
         walk(&tool.0, Some(tool.name()), &mut format!("tools[{}]", tool.name()), visit);
     }
-    for (list, entries) in [("prompts", &catalog.prompts), ("resources", &catalog.resources), ("resourceTemplates", &catalog.resource_templates)] {
+    for (list, entries) in [
+        ("prompts", &catalog.prompts),
+        ("resources", &catalog.resources),
+        ("resourceTemplates", &catalog.resource_templates),
+    ] {
         for entry in entries {
-            walk(entry, None, &mut format!("{list}[{}]", entry["name"].as_str().unwrap_or("")), visit);
+            walk(
+                entry,
+                None,
+                &mut format!("{list}[{}]", entry["name"].as_str().unwrap_or("")),
+                visit,
+            );
         }
     }
 }
