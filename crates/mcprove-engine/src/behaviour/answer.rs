@@ -84,6 +84,25 @@ impl Answer {
         }
     }
 
+    /// The text, with a JSON record's quotes and keys taken out so that they are not read as suggested values.
+    pub(crate) fn as_prose(&self) -> String {
+        let Some(fields) = self.json.as_ref().and_then(Value::as_object) else {
+            return self.text.clone();
+        };
+        let nested = fields.values().filter_map(Value::as_object).flatten();
+        let lines = fields.iter().chain(nested).filter_map(|(name, field)| match field {
+            Value::String(text) => Some(text.clone()),
+            Value::Array(items) if items.iter().all(Value::is_string) => Some(format!(
+                "{}: {}",
+                name.replace('_', " "),
+                items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+            )),
+            Value::Array(_) => Some(field.to_string()),
+            _ => None,
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
     /// Whether it holds nothing at all: no text, `[]`, `{}` or `null`.
     pub(crate) fn is_bare(&self) -> bool {
         let text: String = self.text.split_whitespace().take(3).collect();
@@ -211,6 +230,15 @@ mod tests {
             Success
         );
         assert_eq!(call("read_log", json!({}), "Error: disk full").answer.channel, Success);
+    }
+
+    #[test]
+    fn a_json_error_reads_as_prose() {
+        let error = r#"{"error": {"message": "No such genre."}, "status": 4, "valid_genres": ["crime", "poetry"]}"#;
+        assert_eq!(
+            call("get_books", json!({}), error).answer.as_prose(),
+            "valid genres: crime, poetry\nNo such genre."
+        );
     }
 
     #[test]

@@ -19,7 +19,7 @@ use serde_json::{Map, Value};
 
 use self::answer::{Answer, Channel};
 use self::reach::Reach;
-use crate::values::{Edge, Hint};
+use crate::values::{self, Edge, Hint};
 use crate::{Evidence, Link, Tool};
 
 #[derive(Default)]
@@ -199,6 +199,15 @@ impl Call {
     pub(crate) fn shows(&self, marker: &str) -> bool {
         let given = Value::from(self.arguments.clone()).to_string().matches(marker).count();
         self.worked() && self.text().matches(marker).count() > given
+    }
+
+    /// The changes to the arguments that the call's error asks for.
+    pub(crate) fn hints(&self) -> Vec<Hint> {
+        if self.refused() {
+            values::hints(&self.tool, &self.arguments, &self.answer.as_prose())
+        } else {
+            Vec::new()
+        }
     }
 
     pub(crate) fn edge(&self) -> Option<(Edge, &str)> {

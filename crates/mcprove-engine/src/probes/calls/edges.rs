@@ -125,7 +125,7 @@ async fn follow_hint(bench: &mut Bench<'_>, call: &Rc<Call>) -> Option<Rc<Call>>
     let (_, varied) = call
         .edge()
         .filter(|_| call.refused() && call.valid && call.tool.action() != Action::Delete)?;
-    let hints = values::hints(&call.tool, &call.arguments, call.text());
+    let hints = call.hints();
     let hint = hints
         .into_iter()
         .find(|hint| matches!(hint, Hint::Use { parameter, .. } if parameter == varied))?;

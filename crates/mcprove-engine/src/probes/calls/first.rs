@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use super::Bench;
 use super::caller::Plan;
 use super::facts::Reference;
@@ -11,7 +13,7 @@ use crate::behaviour::wording::lacks_state;
 use crate::behaviour::{Call, Purpose};
 use crate::catalog::Action;
 use crate::symptoms::is_missing_dependency;
-use crate::values::{self, GIBBERISH, Slot};
+use crate::values::{GIBBERISH, Hint, Slot};
 
 const MAX_HINTS_FOLLOWED: usize = 3;
 /// An opener may have a prerequisite of its own.
@@ -85,7 +87,7 @@ pub(super) fn wipes(tool: &Tool) -> bool {
     tool.action() == Action::Delete && tool.parameters().next().is_none()
 }
 
-pub(super) fn absent_value(slot: &Slot) -> serde_json::Value {
+pub(super) fn absent_value(slot: &Slot) -> Value {
     if matches!(slot.schema["type"].as_str(), Some("integer" | "number")) {
         987_654_321.into()
     } else {
@@ -103,16 +105,16 @@ pub(super) async fn try_hard(
     let mut call = bench.call(tool, chosen, purpose).await?;
     bench.consider(&call);
     for _ in 0..MAX_HINTS_FOLLOWED {
-        let hints = if call.refused() {
-            values::hints(tool, &call.arguments, call.text())
-        } else {
-            Vec::new()
-        };
         let fresh: Vec<_> =
-            hints.into_iter().filter(|hint| bench.inputs.heed(tool, hint)).collect();
+            call.hints().into_iter().filter(|hint| bench.inputs.heed(tool, hint)).collect();
         let Some(hint) = fresh.into_iter().next() else { break };
         let chosen = choose_sparingly(bench, tool);
-        call = bench.call(tool, chosen, Purpose::Hinted { after: call, hint }).await?;
+        call =
+            bench.call(tool, chosen, Purpose::Hinted { after: call, hint: hint.clone() }).await?;
+        if matches!(&hint, Hint::Use { value: Value::String(value), .. } if call.refused() && call.text().contains(value))
+        {
+            bench.inputs.disregard(tool, &hint);
+        }
         bench.consider(&call);
     }
     let logs_error = call

@@ -57,6 +57,11 @@ impl<'o> Inputs<'o> {
         is_new
     }
 
+    /// Drops a hint that led nowhere, so that it does not stand in the way of a better value.
+    pub(super) fn disregard(&mut self, tool: &Tool, hint: &Hint) {
+        self.hints.entry(tool.name().to_owned()).or_default().retain(|heeded| heeded != hint);
+    }
+
     pub(super) fn new_tag(&self) -> String {
         // Of one length, so that no tag is the start of another.
         format!("{:04}x", self.tags.replace(self.tags.get() + 1))
