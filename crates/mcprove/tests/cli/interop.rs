@@ -41,7 +41,7 @@ fn exercise(command: &[String], modes: impl IntoIterator<Item = Mode>, serves_al
             "--revision",
             "all",
             "--only",
-            "protocol,transport",
+            "protocol,transport,calls",
         ]);
         let report = check.exits(0).json();
         assert!(check.findings().iter().all(|finding| finding["severity"] == "info"), "{check}");
