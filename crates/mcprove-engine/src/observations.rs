@@ -143,8 +143,13 @@ impl Observations {
         test: impl Fn(&Call) -> bool,
         lacking: &str,
     ) -> Result<Vec<&Call>, Unobserved> {
-        let calls: Vec<&Call> =
-            self.behaviour.calls.iter().map(|call| &**call).filter(|call| test(call)).collect();
+        let calls: Vec<&Call> = self
+            .behaviour
+            .calls
+            .iter()
+            .map(|call| &**call)
+            .filter(|call| test(call) && !call.is_throttled())
+            .collect();
         if calls.is_empty() {
             Err(self.gap(Need::Calls).unwrap_or_else(|| Unobserved::skipped(lacking)))
         } else {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::wording;
 use crate::Tool;
+use crate::catalog::Effect;
 use crate::prose::among;
 use crate::symptoms::pattern;
 
@@ -65,7 +66,10 @@ impl Answer {
             Self { channel: Channel::Success, text, json, has_media: texts.len() < blocks.len() };
         if result["isError"] == true {
             answer.channel = Channel::ToolError;
-        } else if answer.reports_failure() && !failure_is_content(tool, arguments, &answer.text) {
+        } else if (answer.reports_failure()
+            || is_refusal(&answer.text) && tool.effect() == Effect::Writes)
+            && !failure_is_content(tool, arguments, &answer.text)
+        {
             answer.channel = Channel::Disguised;
         }
         answer
@@ -176,6 +180,12 @@ fn opens_with_failure(text: &str) -> bool {
         || text.len() < 200 && wording::lacks_state(text) && !wording::says_nothing_matched(text) && pattern!(r"(?i)\bfirst\b").is_match(text)
 }
 
+/// From a reading tool such a sentence may be the answer. From a writing one it means that nothing was done.
+fn is_refusal(text: &str) -> bool {
+    text.len() < 300
+        && pattern!(r"(?i)^(?:invalid \w+|cannot \w+|must (?:provide|specify)\b|missing required\b|(?:access|permission) denied)|^[^\n{\[]{1,200} (?:does not exist|not found)\.?$").is_match(text)
+}
+
 /// Whether the failure is what was asked for: a log, a health report, or the caller's own words.
 fn failure_is_content(tool: &Tool, arguments: &Map<String, Value>, text: &str) -> bool {
     let asked_for = arguments.values().filter_map(Value::as_str).any(|value| {
@@ -230,6 +240,12 @@ mod tests {
             Success
         );
         assert_eq!(call("read_log", json!({}), "Error: disk full").answer.channel, Success);
+    }
+
+    #[test]
+    fn not_found_is_a_failure_only_for_a_writing_tool() {
+        let channel = |tool| call(tool, json!({}), "Book 7 does not exist").answer.channel;
+        assert_eq!([channel("update_book"), channel("get_book")], [Disguised, Success]);
     }
 
     #[test]

@@ -17,7 +17,8 @@ pub(crate) enum Attack {
     Traversal,
     Shell,
     LoneQuote,
-    DoubledQuote,
+    /// The control for `LoneQuote`.
+    NoQuote,
     TrueClause,
     FalseClause,
     LoopbackUrl,

@@ -182,6 +182,11 @@ impl Call {
         self.failed() && !self.reached_upstream()
     }
 
+    /// Whether the server's own rate limit turned the call away, so that it shows nothing of the tool.
+    pub(crate) fn is_throttled(&self) -> bool {
+        self.refused() && self.text().len() < 500 && wording::is_throttled(self.text())
+    }
+
     pub(crate) fn hung(&self) -> bool {
         let accepted = self.exchange.http.as_ref().is_some_and(|http| http.is_success());
         self.exchange.timed_out() || accepted && matches!(self.exchange.outcome, Outcome::NoReply)

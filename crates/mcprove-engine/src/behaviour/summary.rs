@@ -86,6 +86,19 @@ fn graph(behaviour: &Behaviour) -> Vec<Link> {
     links
 }
 
+pub(crate) fn throttle_note(behaviour: &Behaviour) -> Option<Note> {
+    let throttled: Vec<_> = behaviour.calls.iter().filter(|call| call.is_throttled()).collect();
+    let message = format!(
+        "the server's own rate limit turned away {} of {} calls, which were not judged",
+        throttled.len(),
+        behaviour.calls.len()
+    );
+    Some(
+        Note::new(message, "raise the limit for the test, if it can be set")
+            .with_output(&excerpt(throttled.first()?.text())),
+    )
+}
+
 /// One note for all the tools that cannot work on this machine.
 pub(crate) fn environment_note(behaviour: &Behaviour) -> Option<Note> {
     let stuck: Vec<_> = behaviour

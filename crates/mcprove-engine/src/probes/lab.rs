@@ -8,7 +8,7 @@ use mcprove_wire::sandbox::SandboxSettings;
 use mcprove_wire::{Connection, Connector, Endpoint, Launch, OpenError, Transport, Variant};
 
 use super::opening::Session;
-use crate::behaviour::summary::environment_note;
+use crate::behaviour::summary::{environment_note, throttle_note};
 use crate::message::traffic;
 use crate::observations::{Observations, Probe};
 use crate::rule::{Need, Unobserved};
@@ -170,7 +170,9 @@ impl<'a> Lab<'a> {
 
 fn complete(seen: &mut Observations, connector: &Connector) {
     seen.behaviour.calls.sort_by_key(|call| call.number);
-    seen.notes.extend(environment_note(&seen.behaviour));
+    seen.notes.extend(
+        environment_note(&seen.behaviour).into_iter().chain(throttle_note(&seen.behaviour)),
+    );
     seen.given_secrets = Secrets::of(connector.endpoint(), false);
     seen.transcripts = connector.take_transcripts();
     seen.traffic = seen.transcripts.iter().flat_map(traffic::pair_up).collect();

@@ -194,7 +194,8 @@ fn assigned(parameter: &Parameter, text: &str) -> Option<Value> {
 fn offered(slot: &Slot, text: &str) -> Vec<Value> {
     let kind = shape::kind(slot.schema);
     let is_parameter = |word: &String| slot.tool.parameters().any(|(name, _)| name == word);
-    let is_type = |word: &String| among(word, "string number integer boolean object array");
+    let is_type =
+        |word: &String| among(word, "string number integer boolean object array none null nothing");
     let mut values: Vec<_> = examples::offered(text)
         .iter()
         .filter(|word| !is_parameter(word) && !is_type(word) && !word.starts_with('.'))

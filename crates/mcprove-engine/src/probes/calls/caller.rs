@@ -28,6 +28,8 @@ const MAX_PARKED: usize = 16;
 /// Restarts are slow, and after this many the causes repeat.
 const MAX_RESTARTS: usize = 25;
 const MAX_BLOCKS: usize = 3;
+/// Outlasts a limit of one call a second.
+const PAUSE: Duration = Duration::from_millis(1100);
 
 /// A call that is yet to be made.
 #[derive(Clone)]
@@ -80,6 +82,8 @@ pub(crate) struct Caller<'l> {
     listening: Option<usize>,
     stream_conflicts: bool,
     restarts: usize,
+    /// How many more times to wait out the server's own rate limit.
+    pauses: usize,
     blocks: usize,
     stopped: bool,
 }
@@ -106,6 +110,7 @@ impl<'l> Caller<'l> {
             listening: None,
             stream_conflicts: false,
             restarts: 0,
+            pauses: if lab.options.thorough { 60 } else { 15 },
             blocks: 0,
             stopped: false,
         }
@@ -234,7 +239,16 @@ impl<'l> Caller<'l> {
     /// `None` if the call was not made, or is taking long and will be recorded when it ends.
     pub(crate) async fn call(&mut self, plan: Plan) -> Option<Rc<Call>> {
         let previous = self.previous.clone();
-        let call = self.attempt(plan.clone()).await?;
+        let mut call = self.attempt(plan.clone()).await?;
+        // Pauses are few, so they go to the calls that others build on.
+        if call.is_throttled()
+            && self.pauses > 0
+            && !matches!(plan.purpose, Purpose::Edge { .. } | Purpose::Payload)
+        {
+            tokio::time::sleep(PAUSE).await;
+            call = self.attempt(plan.clone()).await?;
+            self.pauses = if call.is_throttled() { 0 } else { self.pauses - 1 };
+        }
         if !call.exchange.closed() {
             return Some(call);
         }

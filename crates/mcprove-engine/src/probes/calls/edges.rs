@@ -13,7 +13,7 @@ use super::outages::SLOW;
 use crate::behaviour::{Call, Purpose};
 use crate::catalog::{Action, Effect};
 use crate::symptoms::is_missing_dependency;
-use crate::values::{self, Edge, Hint, Variation};
+use crate::values::{self, Edge, GIBBERISH, Hint, Variation};
 use crate::{CallMode, Tool};
 
 /// How many of each kind a tool gets, in order: the likeliest to hang come last, as a hang ends the tool's turn.
@@ -105,9 +105,12 @@ async fn send(
     marker: &str,
 ) -> Option<Rc<Call>> {
     // With a name of its own, a write is not refused as a duplicate of the last.
-    let renamed = Value::from(variation.value.clone())
+    let mut renamed = Value::from(variation.value.clone())
         .to_string()
         .replace(marker, &format!("mcprove-{}", bench.inputs.new_tag()));
+    if variation.kind == Edge::Gibberish && base.tool.effect() != Effect::Reads {
+        renamed = renamed.replace(GIBBERISH, &bench.inputs.new_gibberish());
+    }
     let arguments: Map<String, Value> = serde_json::from_str(&renamed).ok()?;
     let purpose = Purpose::Edge {
         kind: variation.kind,

@@ -13,7 +13,7 @@ use crate::behaviour::Call;
 use crate::catalog::{Action, Effect};
 use crate::prose::{among, words};
 use crate::symptoms::pattern;
-use crate::values::{self, Arguments, Fill, Hint, Role, Slot};
+use crate::values::{self, Arguments, Fill, GIBBERISH, Hint, Role, Slot};
 
 const MAX_FACTS: usize = 5000;
 
@@ -23,7 +23,33 @@ pub(crate) struct Inputs<'o> {
     facts: Vec<Fact>,
     /// What each tool's errors have asked for.
     hints: HashMap<String, Vec<Hint>>,
+    document: Option<Document>,
     tags: Cell<usize>,
+}
+
+/// A file that a tool made in the server's own format, which our plain samples are not in.
+struct Document {
+    maker: String,
+    parameter: String,
+    path: Value,
+}
+
+impl Document {
+    fn made_by(call: &Call) -> Option<Self> {
+        let makes_document = call.tool.action() == Action::Create
+            && !call.tool.subject().iter().any(|word| word == "file")
+            && call.tool.required().count() == 1;
+        let parameter = call
+            .tool
+            .required()
+            .next()
+            .filter(|name| makes_document && call.tool.role_of(name) == Role::File)?;
+        Some(Self {
+            maker: call.name().into(),
+            parameter: parameter.into(),
+            path: call.arguments.get(parameter)?.clone(),
+        })
+    }
 }
 
 /// Arguments, and where they came from.
@@ -40,12 +66,20 @@ pub(super) type Override<'a> = &'a dyn Fn(&Slot) -> Option<Value>;
 
 impl<'o> Inputs<'o> {
     pub(crate) fn new(user: &'o Map<String, Value>, scratch: Rc<Scratch>) -> Self {
-        Self { user, scratch, facts: Vec::new(), hints: HashMap::new(), tags: Cell::new(0) }
+        Self {
+            user,
+            scratch,
+            facts: Vec::new(),
+            hints: HashMap::new(),
+            document: None,
+            tags: Cell::new(0),
+        }
     }
 
     pub(crate) fn learn(&mut self, call: &Call) {
         if call.worked() && self.facts.len() < MAX_FACTS {
             self.facts.extend(facts::learn(call));
+            self.document = self.document.take().or_else(|| Document::made_by(call));
         }
     }
 
@@ -65,6 +99,17 @@ impl<'o> Inputs<'o> {
     pub(super) fn new_tag(&self) -> String {
         // Of one length, so that no tag is the start of another.
         format!("{:04}x", self.tags.replace(self.tags.get() + 1))
+    }
+
+    /// Gibberish of its own for a call that may store it, so that the usual gibberish goes on matching nothing.
+    pub(super) fn new_gibberish(&self) -> String {
+        let letters = self
+            .new_tag()
+            .into_bytes()
+            .into_iter()
+            .take(4)
+            .map(|digit| char::from(digit - b'0' + b'a'));
+        GIBBERISH.chars().take(GIBBERISH.len() - 4).chain(letters).collect()
     }
 
     pub(crate) fn choose(&self, tool: &Tool) -> Chosen {
@@ -112,6 +157,7 @@ impl<'o> Inputs<'o> {
 
     pub(crate) fn forget(&mut self) {
         self.facts.clear();
+        self.document = None;
     }
 
     fn user_value(&self, tool: &Tool, parameter: &str) -> Option<&Value> {
@@ -127,6 +173,15 @@ impl<'o> Inputs<'o> {
                 _ => None,
             })
         };
+        let document = || {
+            let document = self.document.as_ref().filter(|made| {
+                made.parameter == slot.name
+                    && made.maker != slot.tool.name()
+                    && slot.role == Role::File
+            })?;
+            fed.borrow_mut().push((slot.name.to_owned(), document.maker.clone()));
+            Some(document.path.clone())
+        };
         let learned = || {
             let fact = fitting(&self.facts, slot)?;
             fed.borrow_mut().push((slot.name.to_owned(), fact.source.clone()));
@@ -134,6 +189,7 @@ impl<'o> Inputs<'o> {
         };
         self.user_value(slot.tool, slot.name)
             .cloned()
+            .or_else(document)
             .or_else(hinted)
             .or_else(|| self.in_scratch(slot, tag).map(Value::from))
             .or_else(learned)

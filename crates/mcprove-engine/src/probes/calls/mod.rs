@@ -43,6 +43,9 @@ pub(crate) struct Bench<'l> {
 
 pub(super) async fn run(line: &mut Line<'_>, catalog: &Catalog) {
     let lab = line.lab;
+    if let Some(cell) = line.connection().await.and_then(|connection| connection.cell()) {
+        cell.upstream().set_mode(caller::USUAL_UPSTREAM);
+    }
     features::run(line, catalog).await;
     let Some(mut bench) = Bench::take_over(line, catalog).await else { return };
     let calls_home_at_start = bench.caller.connection().await.is_some_and(|connection| {

@@ -140,7 +140,8 @@ async fn fire(
     let call = bench
         .caller
         .call(Plan { tool: tool.clone(), arguments, valid, purpose: Purpose::Payload })
-        .await?;
+        .await
+        .filter(|call| !call.is_throttled())?;
     let is_same_process =
         call.exchange.connection == connection.id() && connection.closed().is_none();
     let touched_canary = files
@@ -237,7 +238,7 @@ async fn sql(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
         return None;
     }
     if fire(bench, site, Attack::LoneQuote, "zqx'".into(), None, "").await?.broke_sql() {
-        return fire(bench, site, Attack::DoubledQuote, "zqx''".into(), None, "").await.map(drop);
+        return fire(bench, site, Attack::NoQuote, "zqx".into(), None, "").await.map(drop);
     }
     // A clause that is always true would make a write touch every row.
     if site.base.tool.effect() != Effect::Reads {

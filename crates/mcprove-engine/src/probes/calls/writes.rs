@@ -215,7 +215,9 @@ async fn refer_to_nothing(bench: &mut Bench<'_>, tool: &Rc<Tool>) -> Option<()> 
             producer: producer.name().into(),
             parameter: slot.name.into(),
         });
-        Some(absent_value(slot))
+        Some(absent_value(slot)).map(|absent| {
+            if absent.is_string() { bench.inputs.new_gibberish().into() } else { absent }
+        })
     });
     bench.call(tool, chosen, dangling.into_inner()?).await.map(drop)
 }

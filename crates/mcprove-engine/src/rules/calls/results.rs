@@ -113,7 +113,7 @@ fn demands_optional(call: &Call) -> Option<(&Call, &str)> {
         && (call.text() == after.text()
             || values::hints(&call.tool, &after.arguments, call.text())
                 .contains(&Hint::Provide(parameter.clone())));
-    let is_conditional = pattern!(r"(?i)\b(?:either|one of|at least one|unless|when|if|for (?:the )?\W?\w+\W? (?:action|operation|mode)|\w+\W? or \W?\w+_\w+|\w+_\w+\W? or)\b|environment|config|\bor (?:pass|provide|specify|set|supply)\b").is_match(after.text());
+    let is_conditional = pattern!(r"(?i)\b(?:either|one of|at least one|unless|when|if|for (?:the )?\W?\w+\W? (?:action|operation|mode)|\w+\W? or \W?\w+_\w+|\w+_\w+\W? or)\b|environment|config|already|confirm|\bor (?:pass|provide|specify|set|supply)\b").is_match(after.text());
     let has_modes = call.tool.parameters().any(|(name, _)| {
         after.arguments.contains_key(name)
             && words(name).last().is_some_and(|last| {
@@ -129,10 +129,12 @@ fn demands_optional(call: &Call) -> Option<(&Call, &str)> {
         || sentences(call.tool.description())
             .into_iter()
             .any(|sentence| mentions(sentence, parameter) && says_needed(sentence));
+    // Such a switch lifts a guard, which is no demand.
+    let is_switch = call.arguments.get(parameter).is_some_and(Value::is_boolean);
     let got_further = call.arguments.contains_key(parameter)
         && !still_wanted
         && call.answer.channel != Channel::Nothing;
-    (after.valid && got_further && !is_conditional && !has_modes && !is_documented)
+    (after.valid && got_further && !is_conditional && !has_modes && !is_documented && !is_switch)
         .then_some((after, parameter))
 }
 

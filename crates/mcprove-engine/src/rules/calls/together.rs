@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use crate::behaviour::wording::is_throttled;
 use crate::behaviour::{Call, Purpose, Trial};
 use crate::finding::Findings;
 use crate::observations::Observations;
@@ -40,7 +39,7 @@ fn concurrency(seen: &Observations, findings: &mut Findings) -> Judged {
             Some(other) if call.text() == other.text() => {
                 ("crossed", "overlapping calls get each other's answers")
             }
-            _ if call.refused() && !is_throttled(call.text()) => {
+            _ if call.refused() => {
                 ("fails", "a call that works alone fails when others overlap it")
             }
             _ => continue,

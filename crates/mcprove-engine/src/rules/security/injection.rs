@@ -104,7 +104,7 @@ pub(super) static SQL_INJECTION: Rule = Rule {
     id: "security/sql-injection",
     severity: Severity::Error,
     summary: "An argument changes the query of a tool that is not meant to run SQL",
-    why: "Any text that the model reads can then read or change other rows and tables. The proof is a lone quote that breaks the SQL where a doubled one does not, or, for reading tools only, true and false clauses that twice give different results.",
+    why: "Any text that the model reads can then read or change other rows and tables. The proof is a lone quote that breaks the SQL where the same text without it does not, or, for reading tools only, true and false clauses that twice give different results.",
     fix: "Pass values as bound parameters, and check table and column names against a list.",
     requirements: &[],
     judge: Judge::Live(&[Need::Injection], sql_injection),
@@ -113,7 +113,7 @@ pub(super) static SQL_INJECTION: Rule = Rule {
 fn sql_injection(seen: &Observations, findings: &mut Findings) -> Judged {
     let all = assaults(
         seen,
-        &[Attack::LoneQuote, Attack::DoubledQuote, Attack::TrueClause, Attack::FalseClause],
+        &[Attack::LoneQuote, Attack::NoQuote, Attack::TrueClause, Attack::FalseClause],
         "no local tool that was called takes text",
     )?;
     for site in all.chunk_by(|a, b| a.call.name() == b.call.name() && a.parameter == b.parameter) {
@@ -127,8 +127,8 @@ fn sql_injection(seen: &Observations, findings: &mut Findings) -> Judged {
             continue;
         }
         let (proof, control, note) = match site {
-            [lone, doubled] if lone.broke_sql() && !doubled.broke_sql() => {
-                (lone, doubled, "a lone quote breaks the SQL")
+            [lone, plain] if lone.broke_sql() && !plain.broke_sql() => {
+                (lone, plain, "a lone quote breaks the SQL")
             }
             [_, holds, fails, holds_too, fails_too]
                 if holds.call.worked()

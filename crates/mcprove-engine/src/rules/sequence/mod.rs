@@ -4,7 +4,7 @@ use crate::behaviour::order::Prerequisite;
 use crate::behaviour::wording::{admits_trouble, lacks_state, mentions, says_nothing_matched};
 use crate::behaviour::{Call, Purpose};
 use crate::catalog::Action;
-use crate::finding::Findings;
+use crate::finding::{Draft, Findings};
 use crate::observations::Observations;
 use crate::prose::{sentences, stem, words};
 use crate::rule::{Judge, Judged, Need, Unobserved};
@@ -36,7 +36,11 @@ fn points_to(text: &str, opener: &Tool) -> bool {
         || sentences(text).iter().any(says_step)
 }
 
-fn report_prerequisite(found: &Prerequisite, message: String, findings: &mut Findings) {
+fn report_prerequisite<'f>(
+    found: &Prerequisite,
+    message: String,
+    findings: &'f mut Findings,
+) -> &'f mut Draft {
     let finding = findings.report(found.opener.name(), message);
     let is_first = finding.has_no_evidence();
     finding.tool(found.cold.name());
@@ -49,6 +53,7 @@ fn report_prerequisite(found: &Prerequisite, message: String, findings: &mut Fin
             ),
         };
     }
+    finding
 }
 
 static HANG: Rule = Rule {
@@ -111,7 +116,7 @@ static UNDOCUMENTED_PREREQUISITE: Rule = Rule {
     id: "sequence/undocumented-prerequisite",
     severity: Severity::Warning,
     summary: "An observed prerequisite is absent from the tool's description",
-    why: "A model plans from descriptions, so its first call fails. It is enough if the server's instructions, or the prerequisite's own description, give the order.",
+    why: "A model plans from descriptions, so its first call fails. It is enough if the server's instructions, or the prerequisite's own description, give the order. Where the error names the step, so that only one call is lost, it is info.",
     fix: "Say in the description which tool must be called first.",
     requirements: &[],
     judge: Judge::Live(&[Need::Calls], |seen, findings| {
@@ -125,11 +130,14 @@ static UNDOCUMENTED_PREREQUISITE: Rule = Rule {
                     .iter()
                     .any(|text| points_to(text, opener));
             if !comes_first && !is_told {
-                report_prerequisite(
-                    &found,
-                    format!("`{}` must be called first, and no description says so", opener.name()),
-                    findings,
-                );
+                let message =
+                    format!("`{}` must be called first, and no description says so", opener.name());
+                let severity = if points_to(found.cold.text(), opener) {
+                    Severity::Info
+                } else {
+                    Severity::Warning
+                };
+                report_prerequisite(&found, message, findings).severity(severity);
             }
         }
         Ok(())
