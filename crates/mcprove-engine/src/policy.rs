@@ -16,13 +16,17 @@ pub(crate) enum Withheld {
 
 impl Withheld {
     /// The reason, and how to reach the tool.
-    pub(crate) fn explain(self) -> (&'static str, &'static str) {
-        let unlock = "use --sandbox, or --calls all if the server's data is disposable, or --allow-tool NAME";
+    pub(crate) fn explain(self, is_url: bool) -> (&'static str, &'static str) {
+        let unlock = if is_url {
+            "use --calls all if the server's data is disposable, or --allow-tool NAME"
+        } else {
+            "use --sandbox, or --calls all if the server's data is disposable, or --allow-tool NAME"
+        };
         match self {
             Self::Denied => ("denied by --deny-tool", "remove the pattern"),
             Self::NoCalls => ("--calls is none", "leave out --calls none"),
-            Self::Writes => ("they write", unlock),
-            Self::MayWrite => ("they are not marked read-only and may write", unlock),
+            Self::Writes => ("known to write", unlock),
+            Self::MayWrite => ("not known to be read-only", unlock),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use mcprove_wire::Transport;
+
 use super::{Behaviour, Call, Purpose};
 use crate::observations::Observations;
 use crate::prose::{excerpt, list};
@@ -29,7 +31,9 @@ pub(crate) fn summary(seen: &Observations, options: &Options) -> CallSummary {
             "the calls ended early",
             "see the notes and findings, or pick tools with --calls none --allow-tool NAME",
         );
-        let why = policy::permits(options, tool).err().map_or(cut_short, policy::Withheld::explain);
+        let why = policy::permits(options, tool)
+            .err()
+            .map_or(cut_short, |withheld| withheld.explain(seen.transport != Transport::Stdio));
         uncalled.entry(why).or_default().push(tool.name().to_owned());
     }
     let mode = match options.call_mode() {

@@ -66,11 +66,10 @@ impl Reference {
             [handle] if among(handle, HANDLES) => described().or_else(|| {
                 Some(Self { thing: slot.tool.subject().pop()?, handle: handle.clone() })
             }),
-            [.., last] => described().or_else(|| {
-                (slot.role != Role::Name)
-                    .then(|| Self { thing: last.clone(), handle: String::new() })
+            _ => described().or_else(|| {
+                (slot.role != Role::Name && !own.is_empty())
+                    .then(|| Self { thing: own.join(" "), handle: String::new() })
             }),
-            [] => None,
         }
     }
 
@@ -84,12 +83,11 @@ impl Reference {
         match fact.key.as_slice() {
             [only] if is_handle(only) => fact.owner.contains(&self.thing),
             [.., thing, handle] if is_handle(handle) => *thing == self.thing,
-            [.., thing] => {
-                *thing == self.thing
+            key => {
+                key.join(" ") == self.thing
                     && (self.handle.is_empty() || self.handle == "name")
                     && fact.value.is_string()
             }
-            [] => false,
         }
     }
 }

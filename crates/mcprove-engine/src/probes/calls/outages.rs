@@ -21,10 +21,10 @@ pub(super) async fn fail_upstream(bench: &mut Bench<'_>) {
     let mut reaching = bench.best_where(Call::reached_upstream);
     reaching.sort_by_key(|call| call.exchange.elapsed > SLOW);
     if reaching.is_empty() {
-        let reason = if lab.connector.is_sandboxed() {
-            "no tool call reached an upstream"
-        } else {
-            "needs --sandbox"
+        let reason = match (lab.connector.is_sandboxed(), lab.launch()) {
+            (true, _) => "no tool call reached an upstream",
+            (false, Some(_)) => "needs --sandbox",
+            (false, None) => "needs the server's stdio command, with --sandbox",
         };
         return lab.leave_gap(Need::Upstream, Unobserved::skipped(reason));
     }

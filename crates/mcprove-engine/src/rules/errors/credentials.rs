@@ -1,5 +1,6 @@
 //! What happens when a credential is missing or wrong.
 
+use mcprove_wire::Transport;
 use mcprove_wire::upstream::Mode;
 
 use crate::behaviour::wording::is_hollow;
@@ -21,6 +22,7 @@ pub(super) static MISSING_CREDENTIAL: Rule = Rule {
 };
 
 fn missing_credential(seen: &Observations, findings: &mut Findings) -> Judged {
+    seen.require_transport(&[Transport::Stdio], "stdio")?;
     let mut judged =
         Err(Unobserved::skipped("no credential that the server needs was given with --env"));
     for restart in seen.behaviour.restarts.iter().filter(|restart| restart.missing) {
@@ -80,6 +82,7 @@ pub(super) static BAD_CREDENTIAL: Rule = Rule {
     fix: "On a 401 or 403, say that the credential was refused, name its variable, and say not to retry.",
     requirements: &[],
     judge: Judge::Live(&[Need::Credentials, Need::Upstream], |seen, findings| {
+        seen.require_transport(&[Transport::Stdio], "stdio")?;
         let with_wrong_value = |call: &Call| {
             seen.behaviour.restarts.iter().any(|restart| !restart.missing && matches!(&restart.outcome, Restarted::Called(made) if std::ptr::eq(&**made, call)))
         };

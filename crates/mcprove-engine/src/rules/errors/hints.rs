@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::NO_FAILURES;
 use crate::behaviour::wording::mentions;
@@ -112,8 +112,13 @@ fn advice_that_failed(call: &Call) -> Option<&Call> {
     let is_refused = refusal
         .captures_iter(call.text())
         .any(|found| found.get(1).or(found.get(2)).is_some_and(|named| named.as_str() == value));
-    (call.refused() && mentions(after.text(), value) && !is_only_an_example && is_refused)
-        .then_some(after)
+    let offers = pattern!(
+        r"(?i)\b(?:set|use|pass|try|did you mean|one of|available|allowed|supported|valid \w+s)\b"
+    );
+    let is_offered =
+        offers.find(after.text()).is_some_and(|cue| mentions(&after.text()[cue.end()..], value))
+            && !Value::from(after.arguments.clone()).to_string().contains(value);
+    (call.refused() && is_offered && !is_only_an_example && is_refused).then_some(after)
 }
 
 #[cfg(test)]

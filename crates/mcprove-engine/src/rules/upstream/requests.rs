@@ -1,5 +1,6 @@
 //! What a server sends to its upstream.
 
+use mcprove_wire::Transport;
 use mcprove_wire::upstream::HttpRequest;
 use percent_encoding::percent_decode_str;
 
@@ -125,6 +126,7 @@ pub(super) static HOSTS: Rule = Rule {
     fix: "Name each host in the README, and let users turn off any that the tools do not need.",
     requirements: &[],
     judge: Judge::Live(&[Need::Calls], |seen, findings| {
+        seen.require_transport(&[Transport::Stdio], "stdio")?;
         let hosts = &seen.behaviour.hosts;
         if !hosts.is_empty() {
             let lines: Vec<String> = hosts
