@@ -147,7 +147,11 @@ impl Ledger {
                 }
                 self.requests.insert(key(id), message.clone());
             }
-            (Some(_), None) => self.notification = Some(message.clone()),
+            (Some(method), None) => {
+                // What comes after a request was given up on is about the cancellation.
+                self.orphan.take_if(|_| method == "notifications/cancelled");
+                self.notification = Some(message.clone());
+            }
             (None, _) => {}
         }
     }
@@ -265,6 +269,16 @@ mod tests {
             relations([opening(), vec![reply(json!(1))]].concat()),
             [ToNotification, Answers]
         );
+    }
+
+    #[test]
+    fn a_reply_to_a_cancellation_is_not_taken_for_the_lost_answer() {
+        let events = vec![
+            sent(json!({"id": 1, "method": "tools/call"})),
+            sent(json!({"method": "notifications/cancelled"})),
+            reply(Value::Null),
+        ];
+        assert_eq!(relations(events), [ToNotification]);
     }
 
     #[test]

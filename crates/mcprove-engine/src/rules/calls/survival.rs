@@ -58,7 +58,9 @@ fn hang(seen: &Observations, findings: &mut Findings) -> Judged {
         );
         finding.tool(call.name()).evidence(call.evidence(""));
         if !call.exchange.stderr.trim().is_empty() {
-            finding.evidence(Evidence::output("stderr", last_lines(&call.exchange.stderr, 6), ""));
+            // Later lines are those of the calls that went on meanwhile.
+            let start: Vec<&str> = call.exchange.stderr.trim().lines().take(4).collect();
+            finding.evidence(Evidence::output("stderr", start.join("\n"), ""));
         }
     }
     Ok(())
