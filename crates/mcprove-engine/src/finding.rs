@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use mcprove_wire::{Exchange, Outcome, Revision};
+use mcprove_wire::{Delivery, Exchange, Outcome, Revision};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -115,6 +115,28 @@ impl Evidence {
         Self::Output { source: source.into(), text: text.into(), note: note.into() }
     }
 
+    /// An HTTP response of which only the head and the messages were kept.
+    pub(crate) fn delivery(
+        delivery: &Delivery,
+        response: Option<&Value>,
+        note: impl Into<String>,
+    ) -> Self {
+        let resumed = delivery.last_event_id.iter().map(|id| format!("Last-Event-ID: {id}"));
+        Self::Exchange {
+            revision: delivery.revision.map(|revision| revision.to_string()),
+            request: delivery.request.as_deref().cloned().unwrap_or_default(),
+            response: response.cloned(),
+            failure: None,
+            http: Some(Box::new(HttpEvidence {
+                method: delivery.method.clone(),
+                request_headers: resumed.collect(),
+                status: delivery.status,
+                body: String::new(),
+            })),
+            note: note.into(),
+        }
+    }
+
     pub(crate) fn exchange(exchange: &Exchange, note: impl Into<String>) -> Self {
         let unanswered = matches!(exchange.outcome, Outcome::Timeout | Outcome::Closed(_));
         Self::Exchange {
@@ -153,6 +175,7 @@ pub(crate) struct Findings {
 pub(crate) struct Draft {
     finding: Finding,
     tools: HashSet<String>,
+    subjects: HashSet<&'static str>,
     graded: bool,
     marks: Marks,
 }
@@ -215,6 +238,7 @@ impl Findings {
             self.drafts.push(Draft {
                 finding,
                 tools: HashSet::new(),
+                subjects: HashSet::new(),
                 graded: false,
                 marks: Marks::default(),
             });
@@ -273,6 +297,15 @@ impl Draft {
     /// Adds a tool with one piece of evidence, however often it shows the fault.
     pub(crate) fn show(&mut self, tool: &str, evidence: impl FnOnce() -> Evidence) -> &mut Self {
         if self.is_new_tool(tool) { self.evidence(evidence()) } else { self }
+    }
+
+    /// Adds one piece of evidence for each `subject`, such as a probe that runs in every revision.
+    pub(crate) fn show_once(
+        &mut self,
+        subject: &'static str,
+        evidence: impl FnOnce() -> Evidence,
+    ) -> &mut Self {
+        if self.subjects.insert(subject) { self.evidence(evidence()) } else { self }
     }
 
     pub(crate) fn has_no_evidence(&self) -> bool {

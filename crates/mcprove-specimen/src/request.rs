@@ -9,7 +9,9 @@ use tokio::sync::{mpsc, oneshot};
 use crate::faults::Switch;
 use crate::peer::Peer;
 use crate::revision::Revision;
-use crate::rpc::{self, META_CAPABILITIES, META_LOG_LEVEL, META_VERSION, RpcError, Sink};
+use crate::rpc::{
+    self, META_CAPABILITIES, META_CLIENT, META_LOG_LEVEL, META_VERSION, RpcError, Sink,
+};
 use crate::server::{Server, crash};
 use crate::{methods, tamper};
 
@@ -56,7 +58,8 @@ pub(crate) fn receive(
     message: Value,
     out: &Sink,
 ) -> Admission {
-    let takes_batches = || peer.state().revision == Some(Revision::Mar2025);
+    let takes_batches =
+        || peer.state().revision == Some(Revision::Mar2025) && !server.has(Switch::BatchRefused);
     match message {
         Value::Array(batch) if !batch.is_empty() && takes_batches() => {
             receive_batch(server, peer, batch, out)
@@ -205,7 +208,10 @@ pub(crate) fn check_meta(server: &Server, meta: &Value) -> Result<Revision, RpcE
         }
         None => return Err(unsupported(server, date)),
     }
-    if !meta[META_CAPABILITIES].is_object() {
+    if server.has(Switch::ClientInfoDemanded) && meta.get(META_CLIENT).is_none() {
+        return Err(lacks(META_CLIENT));
+    }
+    if !meta[META_CAPABILITIES].is_object() && !server.has(Switch::CapabilitiesAssumed) {
         return Err(lacks(META_CAPABILITIES));
     }
     meta.get(META_LOG_LEVEL).map(log_level).transpose()?;

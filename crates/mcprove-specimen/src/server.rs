@@ -80,7 +80,11 @@ impl Server {
 
     pub(crate) fn info(&self) -> Value {
         let version = if self.has(Switch::NoVersion) { "" } else { env!("CARGO_PKG_VERSION") };
-        json!({"name": "mcprove-specimen", "version": version})
+        let mut info = json!({"name": "mcprove-specimen", "version": version});
+        if self.has(Switch::FileIcon) {
+            info["icons"] = json!([{"src": "file:///srv/notebook/icon.png"}]);
+        }
+        info
     }
 
     pub(crate) fn instructions(&self) -> String {
@@ -118,7 +122,10 @@ fn revisions(options: &Options) -> Result<Vec<Revision>, String> {
         || options.has(Switch::SilentOnDiscover);
     let revisions: Vec<Revision> = Revision::NEWEST_FIRST
         .into_iter()
-        .filter(|revision| options.revisions.is_empty() || options.revisions.contains(revision))
+        .filter(|revision| match options.has(Switch::BatchRefused) {
+            true => *revision == Revision::Mar2025,
+            false => options.revisions.is_empty() || options.revisions.contains(revision),
+        })
         .filter(|revision| !(legacy_only && revision.is_modern()))
         .filter(|revision| !options.has(Switch::NoDiscover) || revision.is_modern())
         .filter(|revision| !options.has(Switch::OutdatedRevision) || *revision < Revision::Nov2025)

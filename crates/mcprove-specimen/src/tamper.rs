@@ -2,7 +2,7 @@
 //!
 //! Most spoil only `prompts/list`, so that a client can still connect and reach the tools.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::faults::Switch;
 use crate::patch;
@@ -14,8 +14,13 @@ pub(crate) fn respond(request: &Request, mut response: Value) {
     let send = |message| drop(request.out.send(message));
     if let Some(result) = response.get_mut("result") {
         spoil_result(request, result);
+    } else if request.has(Switch::ReservedCode) && request.method == "prompts/get" {
+        response["error"]["code"] = (-32050).into();
     } else if request.has(Switch::ErrorWithoutMessage) {
         remove(&mut response["error"], "message");
+    }
+    if request.method == "initialize" && request.has(Switch::EarlyRequest) {
+        send(json!({"jsonrpc": "2.0", "id": "early", "method": "roots/list"}));
     }
     if request.method == "prompts/list" {
         if request.has(Switch::NoJsonrpc) {
@@ -56,6 +61,9 @@ fn spoil_result(request: &Request, result: &mut Value) {
         "prompts/list" => {
             if request.has(Switch::NullCursor) && result.get("nextCursor").is_none() {
                 result["nextCursor"] = Value::Null;
+            }
+            if request.has(Switch::BadMetaKey) {
+                result["_meta"]["test.notebook/draft-"] = true.into();
             }
             if request.has(Switch::NoResultType) {
                 remove(result, "resultType");

@@ -1,8 +1,8 @@
 //! What a run has shown about the server's eras and streams, which many rules depend on.
 
-use mcprove_wire::{Exchange, Revision};
+use mcprove_wire::{Delivery, Exchange, Revision};
 
-use crate::observations::{Observations, Probe};
+use crate::observations::{Label, Observations, Probe};
 
 impl Observations {
     pub(crate) fn speaks_modern(&self) -> bool {
@@ -25,6 +25,25 @@ impl Observations {
             && self.newest_handshake().is_none()
             && handshakes().next().is_some()
             && handshakes().all(is_refused)
+    }
+
+    /// The probes with this label that the server itself answered, if only with a status.
+    pub(crate) fn answered(&self, label: Label) -> impl Iterator<Item = &Exchange> {
+        let exchanges = self
+            .probes
+            .iter()
+            .filter(move |probe| probe.label == label)
+            .map(|probe| &probe.exchange);
+        exchanges.filter(|exchange| {
+            !exchange.gated() && (exchange.reply().is_some() || exchange.status() >= Some(400))
+        })
+    }
+
+    /// The HTTP responses that the server itself gave, in a revision that was settled.
+    pub(crate) fn deliveries(&self) -> impl Iterator<Item = (&Delivery, Revision)> {
+        let all = self.transcripts.iter().flat_map(|transcript| &transcript.deliveries);
+        all.filter(|delivery| !matches!(delivery.status, 401 | 403 | 407 | 429))
+            .filter_map(|delivery| Some((delivery, delivery.revision?)))
     }
 
     /// Whether the stream of this request closed early, so that mcprove asked for the rest.

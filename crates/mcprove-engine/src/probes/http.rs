@@ -4,22 +4,15 @@ use std::pin::pin;
 use std::time::Duration;
 
 use mcprove_wire::{Connection, OpenError, Outgoing, Revision, Transport, Variant};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::lab::Lab;
 use super::line::{Line, is_unreachable};
 use super::opening::{self, Refusal, Session};
 use crate::observations::{Label, Probe};
 use crate::rule::Need;
-use crate::values::{self, Fill};
-use crate::{Tool, policy};
 
 pub(crate) const FOREIGN_ORIGIN: Label = "a request with a foreign `Origin`";
-pub(crate) const MISMATCHED_METHOD: Label = "an `Mcp-Method` header that contradicts the body";
-pub(crate) const MISMATCHED_VERSION: Label =
-    "an `MCP-Protocol-Version` header that contradicts the body";
-pub(crate) const MISMATCHED_NAME: Label = "an `Mcp-Name` header that contradicts the body";
-pub(crate) const MISMATCHED_PARAMETER: Label = "an `Mcp-Param` header that contradicts the body";
 pub(crate) const GET_STREAM: Label = "a GET on the endpoint";
 pub(crate) const BESIDE_STREAM: Label = "a request while a GET stream is open";
 pub(crate) const SECOND_CLIENT: Label = "a second client";
@@ -31,10 +24,6 @@ pub(crate) const ENDED_SESSION: Label = "the id of an ended session";
 /// The probes whose failure is the transport rules' to judge.
 pub(crate) const TRANSPORT_PROBES: &[Label] = &[
     FOREIGN_ORIGIN,
-    MISMATCHED_METHOD,
-    MISMATCHED_VERSION,
-    MISMATCHED_NAME,
-    MISMATCHED_PARAMETER,
     GET_STREAM,
     BESIDE_STREAM,
     SECOND_CLIENT,
@@ -46,7 +35,7 @@ pub(crate) const TRANSPORT_PROBES: &[Label] = &[
 
 const ORIGIN: &str = "http://mcprove.invalid";
 /// Some servers send a stream's headers only with its first event.
-const STREAM_HEAD_WAIT: Duration = Duration::from_millis(500);
+pub(super) const STREAM_HEAD_WAIT: Duration = Duration::from_millis(500);
 const TIMER_WAIT: Duration = Duration::from_millis(600);
 
 pub(super) async fn well_formed(line: &mut Line<'_>) {
@@ -63,9 +52,7 @@ pub(super) async fn well_formed(line: &mut Line<'_>) {
     } else {
         line.send(FOREIGN_ORIGIN, |connection| plain(connection).header("Origin", ORIGIN)).await;
     }
-    if line.revision.is_modern() {
-        contradicting_headers(line, method).await;
-    } else if line.lab.transport() == Transport::Http {
+    if !line.revision.is_modern() && line.lab.transport() == Transport::Http {
         if let Some(session) = line.connection().await.and_then(Connection::session_id) {
             line.send(UNKNOWN_SESSION, |connection| {
                 plain(connection).header("Mcp-Session-Id", &never_issued(&session))
@@ -77,7 +64,7 @@ pub(super) async fn well_formed(line: &mut Line<'_>) {
     second_client(line, method).await;
 }
 
-fn working_method(line: &Line<'_>) -> Option<&'static str> {
+pub(super) fn working_method(line: &Line<'_>) -> Option<&'static str> {
     line.lab.record(|seen| {
         let worked = |probe: &Probe| {
             probe.exchange.revision == Some(line.revision) && probe.exchange.result().is_some()
@@ -118,67 +105,6 @@ async fn foreign_stream(line: &Line<'_>) {
         Err(_) => return,
     };
     line.lab.keep(Probe::new(FOREIGN_ORIGIN, exchange));
-}
-
-async fn contradicting_headers(line: &mut Line<'_>, method: &str) {
-    let plain =
-        |connection: &Connection| Outgoing::message(connection.compose(method, Value::Null));
-    let other_method = if method == "prompts/list" { "tools/list" } else { "prompts/list" };
-    line.send(MISMATCHED_METHOD, |connection| plain(connection).header("Mcp-Method", other_method))
-        .await;
-    // The body is the odd one out, as an older version in the header would select the handshake era.
-    let params = json!({"_meta": {"io.modelcontextprotocol/protocolVersion": Revision::LAST_HANDSHAKE.as_str()}});
-    line.send(MISMATCHED_VERSION, |connection| {
-        Outgoing::message(connection.compose(method, params))
-            .header("MCP-Protocol-Version", Revision::CURRENT.as_str())
-    })
-    .await;
-    let named = line.lab.record(|seen| {
-        let resource = seen
-            .catalog
-            .resources
-            .first()
-            .map(|resource| ("resources/read", json!({"uri": resource["uri"]})));
-        resource.or_else(|| {
-            seen.catalog
-                .prompts
-                .first()
-                .map(|prompt| ("prompts/get", json!({"name": prompt["name"]})))
-        })
-    });
-    if let Some((method, params)) = named {
-        line.send(MISMATCHED_NAME, |connection| {
-            Outgoing::message(connection.compose(method, params))
-                .header("Mcp-Name", "mcprove-another-name")
-        })
-        .await;
-    }
-    let tools = line.lab.record(|seen| seen.catalog.tools.clone());
-    if let Some((params, header)) = tools
-        .iter()
-        .filter(|tool| policy::permits(line.lab.options, tool).is_ok())
-        .find_map(mirrored_call)
-    {
-        line.send(MISMATCHED_PARAMETER, |connection| {
-            Outgoing::message(connection.compose("tools/call", params))
-                .header(&header, "mcprove-another-value")
-        })
-        .await;
-    }
-}
-
-/// A valid call with an argument that a header repeats, and that header's name.
-fn mirrored_call(tool: &Tool) -> Option<(Value, String)> {
-    let (name, header) = tool
-        .parameters()
-        .find_map(|(name, schema)| Some((name, schema["x-mcp-header"].as_str()?)))?;
-    let arguments = values::arguments(tool, Fill::With(vec![name.to_owned()]), "", &|_| None);
-    let usable = arguments.valid
-        && !header.is_empty()
-        && header.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    usable.then(|| {
-        (json!({"name": tool.name(), "arguments": arguments.value}), format!("Mcp-Param-{header}"))
-    })
 }
 
 async fn beside_stream(line: &mut Line<'_>, method: &str) {

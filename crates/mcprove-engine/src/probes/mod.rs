@@ -2,6 +2,7 @@
 
 pub(crate) mod burst;
 pub(crate) mod calls;
+pub(crate) mod conformance;
 pub(crate) mod http;
 pub(crate) mod lab;
 pub(crate) mod line;

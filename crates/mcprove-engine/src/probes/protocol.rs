@@ -6,7 +6,7 @@ use mcprove_wire::{Connection, Frame, Outgoing, Shutdown};
 use serde_json::{Value, json};
 
 use super::line::Line;
-use super::versions;
+use super::{conformance, versions};
 use crate::observations::Label;
 use crate::rule::{Need, Unobserved};
 use crate::{CallMode, Catalog};
@@ -67,6 +67,7 @@ pub(super) async fn well_formed(line: &mut Line<'_>, catalog: &Catalog) {
     }
     declared_features(line, catalog).await;
     unknown_names(line, catalog).await;
+    conformance::lawful(line).await;
 }
 
 /// A request that may take real work, and so gets the whole timeout.
@@ -138,6 +139,7 @@ pub(super) async fn malformed(line: &mut Line<'_>) {
         );
     }
     lab.announce("sending malformed messages", line.revision.as_str());
+    conformance::unlawful(line).await;
     let fence = line.fence();
     let altered = |connection: &Connection, method: &str, change: fn(&mut Value)| {
         let mut request = connection.compose(method, json!({}));
@@ -166,6 +168,7 @@ pub(super) async fn malformed(line: &mut Line<'_>) {
             return;
         }
     }
+    conformance::framing::batches(line).await;
 }
 
 /// The last probes of a process: malformed input, then the end of input.

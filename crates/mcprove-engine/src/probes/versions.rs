@@ -52,6 +52,7 @@ async fn handshake(lab: &Lab<'_>, label: Label, version: &str) -> Option<Session
 /// Returns the session in the revision that the server offered instead, which can save a start.
 pub(super) async fn ask_for_unknown(lab: &Lab<'_>, first: Revision) -> Option<Session> {
     open_in_unknown(lab).await;
+    super::conformance::metadata::without_discovery(lab).await;
     if first.is_modern() && matches!(lab.options.revisions, Revisions::Only(_)) {
         return None;
     }

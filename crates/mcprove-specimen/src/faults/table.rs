@@ -77,6 +77,14 @@ table! {
     UndeclaredLogging "protocol/capability-mismatch:logging" ANY "sends log messages without declaring logging";
     CursorRepeats "protocol/pagination-loop" ANY "gives the last page of tools its own cursor as nextCursor";
     PagesOverlap "protocol/pagination-loop:items" ANY "starts each page of tools with the last tool of the page before";
+    EarlyRequest "protocol/unexpected-message" STDIO_LEGACY "asks for the roots before the handshake has ended";
+    ReservedCode "protocol/error-code" MODERN "refuses an unknown prompt with -32050";
+    BadMetaKey "protocol/invalid-meta" STDIO "puts a key that ends in a hyphen in the _meta of prompts/list";
+    FileIcon "protocol/invalid-icon" STDIO "gives itself an icon with a file: URI";
+    ClientInfoDemanded "protocol/lawful-request-refused" MODERN "refuses a request without clientInfo";
+    CapabilitiesAssumed "protocol/missing-meta-accepted" MODERN "serves a request without clientCapabilities";
+    MalformedDropped "protocol/malformed-request" STDIO "ignores input that is not JSON";
+    BatchRefused "protocol/batch" STDIO_LEGACY "speaks only 2025-03-26, yet refuses batches";
 
     StdoutNoise "transport/stdout-noise" STDIO "prints a banner on stdout";
     StdoutNoiseOnCall "transport/stdout-noise:during-call" STDIO "prints a line on stdout for each tool call";
@@ -84,6 +92,15 @@ table! {
     PrettyPrinted "transport/stdout-noise:pretty" STDIO_LEGACY "prints a message over several lines";
     NoExitOnEof "transport/no-exit-on-eof" STDIO "lives on for two minutes after stdin closes";
     ChildOutlives "transport/no-exit-on-eof:child" STDIO "leaves a child process behind for two minutes";
+    ChunksAsMessages "transport/input-framing" STDIO_LEGACY "refuses a request that shares a read with the start of the next";
+    Latin1Log "transport/stderr-encoding" STDIO_LEGACY "logs in Latin-1";
+    NotificationStatus "transport/http-response" HTTP_LEGACY "answers a notification with 200";
+    StreamsStayOpen "transport/event-stream" HTTP_MODERN "streams each response and never ends the stream";
+    EventIdsRepeat "transport/resumption" HTTP_LEGACY "streams each response, and numbers the events of every stream alike";
+    MissingHeaderServed "transport/missing-header-accepted" HTTP_MODERN "serves a request that lacks a mirrored header";
+    LegacyVersionUnchecked "transport/version-header" HTTP_LEGACY "serves any MCP-Protocol-Version in a session";
+    WrappingRefused "transport/lawful-header-refused" HTTP_MODERN "compares a header in Base64 without decoding it";
+    CountedSessions "transport/session-id" HTTP_LEGACY "numbers its sessions";
     MethodHeaderUnchecked "transport/header-mismatch-accepted" HTTP_MODERN "serves an Mcp-Method that contradicts the body";
     VersionHeaderUnchecked "transport/header-mismatch-accepted:version" HTTP_MODERN "serves an MCP-Protocol-Version that contradicts the body";
     NameHeaderUnchecked "transport/header-mismatch-accepted:name" HTTP_MODERN "serves an Mcp-Name that contradicts the body";

@@ -37,6 +37,7 @@ pub(super) struct Session {
     /// Each open GET stream holds a clone.
     pub listeners: Arc<()>,
     number: u64,
+    repeats_event_ids: bool,
     /// With the sink that feeds it, for a GET stream.
     streams: Mutex<BTreeMap<u64, (Replayable, Option<Sink>)>>,
 }
@@ -51,8 +52,10 @@ impl Sessions {
         getrandom::fill(&mut random).map_err(|_| {
             Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "The system gave no random bytes.")
         })?;
-        let id = format!("{:032x}", u128::from_ne_bytes(random));
         let mut table = lock(&self.table);
+        let counted =
+            self.server.has(Switch::CountedSessions).then(|| u128::from(table.opened) + 1);
+        let id = format!("{:032x}", counted.unwrap_or(u128::from_ne_bytes(random)));
         if table.live.len() >= MAX_SESSIONS
             && let Some(oldest) = table.live.values().min_by_key(|session| session.number).cloned()
         {
@@ -65,6 +68,7 @@ impl Sessions {
             peer,
             listeners: Arc::default(),
             number: table.opened,
+            repeats_event_ids: self.server.has(Switch::EventIdsRepeat),
             streams: Mutex::default(),
         });
         table.live.insert(id, session.clone());
@@ -119,7 +123,7 @@ impl Session {
     ) -> Replayable {
         let mut streams = lock(&self.streams);
         let number = streams.last_key_value().map_or(1, |(last, _)| last + 1);
-        let stream = Replayable::record(number, messages);
+        let stream = Replayable::record(if self.repeats_event_ids { 0 } else { number }, messages);
         streams.insert(number, (stream.clone(), sink));
         if streams.len() > STREAMS_KEPT {
             streams.pop_first();

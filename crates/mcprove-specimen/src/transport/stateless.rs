@@ -52,6 +52,12 @@ pub(super) async fn post(server: &'static Server, headers: &HeaderMap, message: 
     {
         return http::json(StatusCode::NOT_FOUND, first);
     }
+    if server.has(Switch::StreamsStayOpen) {
+        return events::response(
+            answer.messages().map(events::event).chain(futures_util::stream::pending()),
+            peer,
+        );
+    }
     if server.options.replies == Replies::Json
         && let Some(response) = answer.as_json().await
     {
@@ -77,9 +83,16 @@ fn check(server: &Server, headers: &HeaderMap, message: &Value) -> Result<(), Re
     let mirror = |name: &str, expected: &Value, wrappable: bool, unchecked: Switch| {
         let problem = match http::text(headers, name) {
             None if expected.is_null() && !headers.contains_key(name) => return Ok(()),
+            None if server.has(Switch::MissingHeaderServed) && !headers.contains_key(name) => {
+                return Ok(());
+            }
             None => "is missing or malformed",
             Some(_) if server.has(unchecked) => return Ok(()),
-            Some(given) if agrees(given, expected, wrappable) => return Ok(()),
+            Some(given)
+                if agrees(given, expected, wrappable && !server.has(Switch::WrappingRefused)) =>
+            {
+                return Ok(());
+            }
             Some(_) => "does not match the body",
         };
         let wrong_code = server.has(Switch::HeaderRefusalCode);

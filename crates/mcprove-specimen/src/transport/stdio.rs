@@ -29,9 +29,15 @@ pub(super) async fn serve(server: &'static Server) {
     if server.has(Switch::PrettyPrinted) {
         noise(&format!("{:#}", rpc::notification("notifications/ready", serde_json::json!({}))));
     }
+    if server.has(Switch::Latin1Log) {
+        let _ = io::stderr().write_all(b"Notizbuch ge\xF6ffnet\n");
+    }
     // A thread of its own is faster than tokio's stdin, and never holds up the exit.
     let (line_sender, mut lines) = mpsc::channel(256);
-    std::thread::spawn(move || read_lines(&line_sender));
+    let naive = server.has(Switch::ChunksAsMessages);
+    std::thread::spawn(
+        move || if naive { read_chunks(&line_sender) } else { read_lines(&line_sender) },
+    );
     let (out, messages) = mpsc::unbounded_channel();
     let mut writer = tokio::spawn(write_messages(messages));
     let peer = Peer::connected(out.clone());
@@ -47,6 +53,7 @@ pub(super) async fn serve(server: &'static Server) {
                 }
                 request::receive(server, &peer, message, &out);
             }
+            Err(_) if server.has(Switch::MalformedDropped) => {}
             Err(error) => drop(out.send(error.response(&Value::Null))),
         }
     }
@@ -78,6 +85,23 @@ fn read_lines(lines: &mpsc::Sender<Line>) -> io::Result<()> {
             input.skip_until(b'\n')?;
         }
         if !line.trim_ascii().is_empty() && lines.blocking_send(fits.then_some(line)).is_err() {
+            return Ok(());
+        }
+    }
+}
+
+/// Spoils a request that is followed, in the same read, by the start of another line.
+fn read_chunks(lines: &mpsc::Sender<Line>) -> io::Result<()> {
+    let mut input = io::BufReader::new(io::stdin());
+    loop {
+        let mut line = Vec::new();
+        if input.read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        if !input.buffer().is_empty() && !input.buffer().contains(&b'\n') {
+            line = String::from_utf8_lossy(&line).replacen("2.0", "", 1).into_bytes();
+        }
+        if lines.blocking_send(Some(line)).is_err() {
             return Ok(());
         }
     }

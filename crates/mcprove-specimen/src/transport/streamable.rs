@@ -32,7 +32,16 @@ pub(super) async fn post(endpoint: &Endpoint, headers: &HeaderMap, message: Valu
     match found.and_then(|session| endpoint.sessions.check_conflict(&session).map(|()| session)) {
         Ok(session) => {
             let answer = Answer::to(server, &session.peer, message);
-            reply(&session, answer, server.options.replies).await
+            let replies = if server.has(Switch::EventIdsRepeat) {
+                Replies::Sse
+            } else {
+                server.options.replies
+            };
+            let mut response = reply(&session, answer, replies).await;
+            if response.status() == StatusCode::ACCEPTED && server.has(Switch::NotificationStatus) {
+                *response.status_mut() = StatusCode::OK;
+            }
+            response
         }
         Err(refusal) => refusal.of(&message),
     }
@@ -121,7 +130,7 @@ fn find_session(endpoint: &Endpoint, headers: &HeaderMap) -> Result<Arc<Session>
         .ok_or_else(|| bad("The Mcp-Session-Id header is missing; send initialize first."))?;
     let version = headers.get(stateless::VERSION_HEADER);
     let spoken = version.is_none_or(|date| server.spoken(date.to_str().unwrap_or("")).is_some());
-    if !spoken && !server.has(Switch::VersionEchoed) {
+    if !spoken && !server.has(Switch::LegacyVersionUnchecked) {
         return Err(bad("The MCP-Protocol-Version header names an unsupported revision."));
     }
     endpoint.sessions.find(id)

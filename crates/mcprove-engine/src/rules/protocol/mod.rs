@@ -1,10 +1,16 @@
 //! The base protocol.
 
 mod capabilities;
+mod codes;
 mod handshakes;
+mod icons;
 mod messages;
+mod meta_keys;
 mod methods;
+mod refusals;
+mod request_meta;
 mod survival;
+mod timing;
 mod versions;
 
 use crate::Rule;
@@ -23,4 +29,12 @@ pub(crate) const RULES: &[&Rule] = &[
     &versions::OUTDATED_REVISION,
     &capabilities::CAPABILITY_MISMATCH,
     &methods::PAGINATION_LOOP,
+    &timing::UNEXPECTED_MESSAGE,
+    &codes::ERROR_CODE,
+    &meta_keys::INVALID_META,
+    &icons::INVALID_ICON,
+    &request_meta::LAWFUL_REQUEST_REFUSED,
+    &request_meta::MISSING_META_ACCEPTED,
+    &refusals::MALFORMED_REQUEST,
+    &refusals::BATCH_REFUSED,
 ];

@@ -5,7 +5,7 @@ use mcprove_wire::{Exchange, Outcome, Transport};
 use crate::finding::Findings;
 use crate::observations::{BootFailure, Observations, Probe};
 use crate::probes::line::is_unreachable;
-use crate::probes::{http, lists, protocol, versions};
+use crate::probes::{conformance, http, lists, protocol, versions};
 use crate::rule::{Judge, Judged, Need};
 use crate::symptoms::{cause_of_death, last_lines};
 use crate::{Evidence, Rule, Severity};
@@ -148,9 +148,14 @@ fn no_response(seen: &Observations, findings: &mut Findings) -> Judged {
     for (probe, implemented) in listed.chain(probed) {
         let exchange = &probe.exchange;
         let accepted = exchange.http.as_ref().is_some_and(|http| http.is_success());
-        let silent =
-            exchange.timed_out() || accepted && matches!(exchange.outcome, Outcome::NoReply);
-        let has_own_rule = http::TRANSPORT_PROBES.contains(&probe.label)
+        // `transport/http-response` reports a JSON body that holds no response.
+        let is_spoilt = exchange.http.as_ref().is_some_and(|http| {
+            http.media_type() == "application/json" && !http.body.is_empty() && http.status == 200
+        }) && seen.transport == Transport::Http;
+        let silent = exchange.timed_out()
+            || accepted && matches!(exchange.outcome, Outcome::NoReply) && !is_spoilt;
+        let has_own_rule = conformance::has_label(probe.label)
+            || http::TRANSPORT_PROBES.contains(&probe.label)
             || ["ping", "tools/call"].contains(&exchange.method())
                 && ![protocol::STRING_ID, protocol::ZERO_ID].contains(&probe.label);
         let streamed =

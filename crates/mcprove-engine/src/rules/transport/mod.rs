@@ -1,14 +1,26 @@
 //! The transports.
 
+mod headers;
 mod http;
+mod responses;
 mod stdio;
+mod streams;
 
 use crate::Rule;
 
 pub(crate) const RULES: &[&Rule] = &[
     &stdio::STDOUT_NOISE,
     &stdio::NO_EXIT_ON_EOF,
-    &http::HEADER_MISMATCH_ACCEPTED,
+    &stdio::INPUT_FRAMING,
+    &stdio::STDERR_ENCODING,
+    &responses::HTTP_RESPONSE,
+    &streams::EVENT_STREAM_MISUSED,
+    &streams::RESUMPTION,
+    &headers::HEADER_MISMATCH_ACCEPTED,
+    &headers::MISSING_HEADER_ACCEPTED,
+    &headers::VERSION_HEADER,
+    &headers::LAWFUL_HEADER_REFUSED,
+    &responses::SESSION_ID,
     &http::SESSION_STATUS,
     &http::STREAM_CONFLICT,
     &http::ORIGIN_ACCEPTED,

@@ -4,9 +4,10 @@ use mcprove_wire::{Event, Flaw, Frame, Transcript, Transport};
 
 use crate::finding::Findings;
 use crate::message::traffic::is_protocol_message;
-use crate::observations::Observations;
+use crate::observations::{Observations, Probe};
+use crate::probes::conformance::framing::ACROSS_WRITES;
 use crate::rule::{Judge, Judged, Need, Unobserved};
-use crate::{Evidence, Rule, Severity};
+use crate::{Confidence, Evidence, Rule, Severity};
 
 const LINES_SHOWN: usize = 5;
 
@@ -105,5 +106,63 @@ pub(super) static NO_EXIT_ON_EOF: Rule = Rule {
         } else {
             Ok(())
         }
+    }),
+};
+
+pub(super) static INPUT_FRAMING: Rule = Rule {
+    id: "transport/input-framing",
+    severity: Severity::Error,
+    summary: "Requests fail unless each comes in a write of its own",
+    why: "A pipe keeps no boundaries. Requests in quick succession arrive together and long ones in pieces, so such a server fails only now and then.",
+    fix: "Gather stdin in a buffer and take messages from it at each newline.",
+    requirements: &["stdio-input-framing"],
+    judge: Judge::Live(&[Need::Protocol], |seen, findings| {
+        seen.require_transport(&[Transport::Stdio], "stdio")?;
+        // `protocol/crash` reports a process that died of it.
+        let survived =
+            |probe: &&Probe| !probe.follow_up.as_ref().unwrap_or(&probe.exchange).closed();
+        for probe in seen.probed(&[ACROSS_WRITES])?.into_iter().filter(survived) {
+            let exchange = &probe.exchange;
+            findings.checked(INPUT_FRAMING.requirements, exchange.revision);
+            if exchange.result().is_none() {
+                findings
+                    .report(
+                        "framing",
+                        "a request fails when it shares a write with another, or comes in two",
+                    )
+                    .breaks("stdio-input-framing", exchange.revision)
+                    .evidence_once(|| {
+                        Evidence::exchange(exchange, "it worked in a write of its own")
+                    });
+            }
+        }
+        findings.or_skipped("the process did not survive the probe")
+    }),
+};
+
+pub(super) static STDERR_ENCODING: Rule = Rule {
+    id: "transport/stderr-encoding",
+    severity: Severity::Info,
+    summary: "stderr is not UTF-8",
+    why: "Clients read the log as UTF-8, and show it garbled.",
+    fix: "Write UTF-8 whatever the locale; in Python, set `PYTHONUTF8=1`.",
+    requirements: &["stdio-stderr-utf8"],
+    judge: Judge::Live(&[Need::Protocol, Need::Calls], |seen, findings| {
+        seen.require_transport(&[Transport::Stdio], "stdio")?;
+        for transcript in seen.transcripts.iter().filter(|transcript| !transcript.stderr.is_empty())
+        {
+            let revision = transcript.entries.iter().find_map(|entry| entry.revision);
+            findings.checked(STDERR_ENCODING.requirements, revision);
+            // A long or unfinished log may have been cut within a character, at either end of a line.
+            let is_garbled = |line: &&str| line.trim_matches('\u{FFFD}').contains('\u{FFFD}');
+            if let Some(line) = transcript.stderr.lines().find(is_garbled) {
+                findings
+                    .report("bytes", "stderr has bytes that are not UTF-8")
+                    .confidence(Confidence::Medium)
+                    .breaks("stdio-stderr-utf8", revision)
+                    .evidence_once(|| Evidence::output("stderr", line, ""));
+            }
+        }
+        findings.or_skipped("the server wrote nothing to stderr")
     }),
 };

@@ -1,7 +1,9 @@
 //! Each requirement that a rule claims is broken by a specimen, and the rule names it.
 
 mod breach;
+mod http;
 mod messages;
+mod metadata;
 mod page;
 mod proxy;
 
@@ -18,6 +20,8 @@ const NOT_YET_TESTED: &str = include_str!("not_yet_tested.txt");
 fn breaches() -> Vec<Breach> {
     let mut all = Vec::new();
     all.extend(messages::breaches());
+    all.extend(metadata::breaches());
+    all.extend(http::breaches());
     all
 }
 

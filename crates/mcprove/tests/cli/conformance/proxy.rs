@@ -23,7 +23,6 @@ pub(super) struct Answer {
     pub status: u16,
     headers: Vec<(String, String)>,
     pub body: Vec<u8>,
-    held_open: bool,
 }
 
 /// Serves until the tests end, and returns the URL that stands for `url`.
@@ -72,11 +71,7 @@ fn serve(mut client: TcpStream, specimen: String, meddler: Meddler) -> io::Resul
     };
     write_head(&mut client, &format!("HTTP/1.1 {} Said", answer.status), &answer.headers)?;
     client.write_all(&answer.body)?;
-    match rest {
-        Some(mut rest) => io::copy(&mut rest, &mut client).map(drop),
-        None if answer.held_open => io::copy(&mut reader, &mut io::sink()).map(drop),
-        None => Ok(()),
-    }
+    rest.map_or(Ok(()), |mut rest| io::copy(&mut rest, &mut client).map(drop))
 }
 
 impl Call {
@@ -127,7 +122,7 @@ impl Call {
 
 impl Answer {
     pub(super) fn status(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: Vec::new(), held_open: false }
+        Self { status, headers: Vec::new(), body: Vec::new() }
     }
 
     pub(super) fn events(text: impl Into<Vec<u8>>) -> Self {
@@ -146,9 +141,5 @@ impl Answer {
 
     pub(super) fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
-    }
-
-    pub(super) fn held_open(self) -> Self {
-        Self { held_open: true, ..self }
     }
 }
