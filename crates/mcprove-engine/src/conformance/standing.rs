@@ -1,8 +1,18 @@
 //! What a run has shown about the server's eras and streams, which many rules depend on.
 
 use mcprove_wire::{Delivery, Exchange, Revision};
+use serde_json::Value;
 
 use crate::observations::{Label, Observations, Probe};
+
+impl Probe {
+    /// Whether the plain request after it was turned away too, so that the probe's own change explains nothing.
+    pub(crate) fn met_outage(&self) -> bool {
+        self.follow_up
+            .as_ref()
+            .is_some_and(|next| next.status() >= Some(400) && next.error_code() != Some(-32601))
+    }
+}
 
 impl Observations {
     pub(crate) fn speaks_modern(&self) -> bool {
@@ -21,8 +31,15 @@ impl Observations {
             let exchange = &probe.exchange;
             !exchange.gated() && (exchange.error().is_some() || exchange.status() >= Some(400))
         };
+        let lists_handshake = |(_, opening): &(Revision, Value)| {
+            let listed = opening["supportedVersions"].as_array().into_iter().flatten();
+            listed
+                .filter_map(|date| date.as_str()?.parse::<Revision>().ok())
+                .any(|revision| !revision.is_modern())
+        };
         self.speaks_modern()
             && self.newest_handshake().is_none()
+            && !self.openings.iter().any(lists_handshake)
             && handshakes().next().is_some()
             && handshakes().all(is_refused)
     }
@@ -32,7 +49,7 @@ impl Observations {
         let exchanges = self
             .probes
             .iter()
-            .filter(move |probe| probe.label == label)
+            .filter(move |probe| probe.label == label && !probe.met_outage())
             .map(|probe| &probe.exchange);
         exchanges.filter(|exchange| {
             !exchange.gated() && (exchange.reply().is_some() || exchange.status() >= Some(400))

@@ -140,6 +140,13 @@ async fn second_client(line: &mut Line<'_>, method: &str) {
             first.request_within(method, Value::Null, patience).await
         })
         .await;
+    // A session that the second has displaced would fail every later probe too.
+    if beside
+        .as_ref()
+        .is_some_and(|beside| beside.exchange.status() >= Some(400) && !beside.exchange.gated())
+    {
+        line.discard();
+    }
     lab.keep(Probe::new(SECOND_CLIENT, exchange));
     lab.record(|seen| seen.probes.extend(beside));
     lab.park(second);

@@ -159,7 +159,13 @@ pub(super) async fn malformed(line: &mut Line<'_>) {
                 request["params"]["cursor"] = json!({"page": []})
             }),
         };
-        line.send(label, |connection| Outgoing::malformed(&text(connection))).await;
+        // Without the header, 2026-07-28 refuses it before it reads the params.
+        let mirrors = *label == WRONG_PARAMS && line.revision.is_modern();
+        line.send(label, |connection| {
+            let outgoing = Outgoing::malformed(&text(connection));
+            if mirrors { outgoing.header("Mcp-Method", "tools/list") } else { outgoing }
+        })
+        .await;
         let fell = lab.record(|seen| {
             seen.probes.last()?.follow_up.as_ref().map(|next| next.closed() || next.timed_out())
         });

@@ -43,8 +43,9 @@ pub(super) async fn lawful(line: &mut Line<'_>) {
         Transport::Stdio => framing::across_writes(line, method).await,
         Transport::Http => {
             headers::lawful(line).await;
-            streams::together(line, method).await;
+            // Before the requests that overlap, whose order is unknown.
             streams::resume_finished(line, method).await;
+            streams::together(line, method).await;
         }
         Transport::Sse => {}
     }

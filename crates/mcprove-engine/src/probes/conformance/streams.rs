@@ -68,7 +68,16 @@ pub(super) async fn of_the_other_era(line: &mut Line<'_>, method: &str) {
         ("resources/subscribe", uri.clone()),
         ("resources/unsubscribe", uri),
     ] {
-        line.ask(REMOVED_METHOD, removed, params).await;
+        // The Rust SDK wants the URI mirrored before it looks at the method.
+        let name = params["uri"].as_str().map(str::to_owned);
+        line.send(REMOVED_METHOD, |connection| {
+            let request = Outgoing::message(connection.compose(removed, params));
+            match name {
+                Some(name) => request.header("Mcp-Name", &name),
+                None => request,
+            }
+        })
+        .await;
     }
     if !line.lab.record(|seen| seen.is_modern_only()) {
         return;

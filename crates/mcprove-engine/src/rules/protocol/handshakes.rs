@@ -71,10 +71,8 @@ fn refusal(seen: &Observations, findings: &mut Findings) {
     let Some(probe) = probe.filter(|_| seen.is_modern_only()) else { return };
     findings.checked(&["version-named-on-initialize"], Revision::CURRENT);
     let said = probe.exchange.reply().map(ToString::to_string).unwrap_or_default();
-    let lists_handshakes = |(_, opening): &(Revision, serde_json::Value)| {
-        opening["supportedVersions"].as_array().is_some_and(|listed| listed.len() > 1)
-    };
-    if !said.contains(Revision::CURRENT.as_str()) && !seen.openings.iter().any(lists_handshakes) {
+
+    if !said.contains(Revision::CURRENT.as_str()) {
         findings
             .report(
                 "unnamed",

@@ -28,7 +28,7 @@ pub(super) static MALFORMED_REQUEST: Rule = Rule {
 /// `protocol/crash` reports the others.
 fn survived(probe: &&Probe) -> bool {
     let next = probe.follow_up.as_ref().unwrap_or(&probe.exchange);
-    !probe.exchange.gated() && next.reply().is_some()
+    !probe.exchange.gated() && !probe.met_outage() && next.reply().is_some()
 }
 
 fn shown(probe: &Probe, answer: Option<&Value>, note: &str) -> Evidence {

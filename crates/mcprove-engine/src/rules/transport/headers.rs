@@ -92,6 +92,13 @@ fn refusals(
             faults.extend((!is_refused).then_some((label, row, exchange)));
         }
     }
+    // One wrong way of refusing is one cause, which the rule for contradictions reports.
+    let misrefuses = seen.answered(MISMATCHED_METHOD).any(|exchange| {
+        exchange.result().is_none() && is_refused(seen, MISMATCHED_METHOD, exchange) == Some(false)
+    });
+    faults.retain(|(.., exchange)| {
+        !(misrefuses && probes == OMISSIONS && exchange.result().is_none())
+    });
     let served = faults.iter().filter(|(.., exchange)| exchange.result().is_some());
     let served = list(served.map(|(label, ..)| label));
     for (label, row, exchange) in faults {

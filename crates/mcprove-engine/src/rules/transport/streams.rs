@@ -347,6 +347,7 @@ fn resumption(seen: &Observations, findings: &mut Findings) -> Judged {
                 }
             }
             if stream.revision != Revision::V2025_11_25
+                || stream.delivery.altered
                 || stream.request().is_none()
                 || ids().next().is_none()
             {
