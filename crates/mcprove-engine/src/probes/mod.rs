@@ -99,6 +99,7 @@ async fn each_session(first: Line<'_>, catalog: &Catalog) {
     for line in &mut lines {
         protocol::malformed(line).await;
     }
+    lab.finished(&[Need::Malformed]);
     let handshake = lines.iter().map(|line| line.revision).find(|revision| !revision.is_modern());
     for line in lines {
         http::end_session(line).await;

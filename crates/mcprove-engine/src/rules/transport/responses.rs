@@ -64,7 +64,11 @@ fn http_response(seen: &Observations, findings: &mut Findings) -> Judged {
         !probe.exchange.gated() && probe.exchange.revision >= Some(Revision::V2025_03_26)
     }) {
         let (exchange, revision) = (&probe.exchange, probe.exchange.revision);
-        let Some(http) = &exchange.http else { continue };
+        // These statuses are a gateway's.
+        let Some(http) = exchange.http.as_ref().filter(|http| !(502..=504).contains(&http.status))
+        else {
+            continue;
+        };
         let is_unknown = exchange.error_code() == Some(-32601);
         let (row, is_right, wanted, severity) = match probe.label {
             GET_STREAM => (
