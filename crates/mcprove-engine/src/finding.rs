@@ -87,7 +87,7 @@ pub enum Evidence {
         http: Option<Box<HttpEvidence>>,
         note: String,
     },
-    /// Text from `stdout`, `stderr`, an `http` stream, the server's traffic to its `upstream`, or its `process` tree.
+    /// Text from `stdout`, `stderr`, an `http` stream or document, the `tls` handshake, the server's traffic to its `upstream`, or its `process` tree.
     Output { source: String, text: String, note: String },
 }
 

@@ -82,7 +82,9 @@ pub(crate) fn report(
     };
     let mut notes = match material {
         // A finding about the start says it better.
-        Material::Unopened(_, note) if findings.is_empty() => vec![note.clone()],
+        Material::Unopened(seen, note) if findings.is_empty() || seen.boot_failure.is_none() => {
+            vec![note.clone()]
+        }
         Material::Live(seen) => seen.notes.clone(),
         _ => Vec::new(),
     };
@@ -142,6 +144,10 @@ fn judge(rule: &Rule, material: Material, options: &Options, findings: &mut Find
         {
             judge(seen, findings)
         }
+        (
+            Judge::Live([Need::Listener | Need::Authorization], judge),
+            Material::Unopened(seen, _),
+        ) => judge(seen, findings),
         (_, Material::Unopened(..)) => Err(Unobserved::inconclusive("the server did not open")),
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Probes talk to a server and judge nothing; rules read what was recorded and do no I/O.
 
+mod access;
 mod behaviour;
 mod catalog;
 mod check;
@@ -31,6 +32,7 @@ mod symptoms;
 mod text_file;
 mod values;
 
+pub use access::{Access, Identity, Rights};
 pub use catalog::{Catalog, Package, Tool, estimate_tokens};
 pub use check::check;
 pub use client::{Client, ConnectFailure};

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use crate::behaviour::{Behaviour, Call};
 use crate::message::traffic::Received;
+use crate::probes::auth::Gate;
 use crate::probes::burst::Burst;
+use crate::probes::endpoint::Listener;
 use crate::rule::{Need, Unobserved};
 use crate::secrets::Secrets;
 use crate::{Catalog, Note, Settings};
@@ -26,6 +28,10 @@ pub(crate) struct Observations {
     pub lost: bool,
     pub notes: Vec<Note>,
     pub boot_failure: Option<BootFailure>,
+    /// The opening request, if it met a gate.
+    pub turned_away: Option<Exchange>,
+    pub gate: Option<Gate>,
+    pub listener: Option<Listener>,
     /// The revisions that the server spoke, each with the result that opened it.
     pub openings: Vec<(Revision, Value)>,
     pub catalog: Catalog,
@@ -106,6 +112,9 @@ impl Observations {
             lost: false,
             notes: Vec::new(),
             boot_failure: None,
+            turned_away: None,
+            gate: None,
+            listener: None,
             openings: Vec::new(),
             catalog: Catalog::default(),
             listings: Vec::new(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use mcprove_wire::{Endpoint, Revision};
 use serde_json::{Map, Value};
 
-use crate::{Catalog, Severity};
+use crate::{Access, Catalog, Severity};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -35,6 +35,7 @@ pub struct Options {
     pub sandbox: Option<Sandboxing>,
     /// The user's word that the server may be tested hard.
     pub authorized: bool,
+    pub access: Access,
     /// Argument values by `parameter` or `tool.parameter`.
     pub values: Map<String, Value>,
     pub settings: Settings,
@@ -57,6 +58,7 @@ impl Default for Options {
             calls: CallPolicy::default(),
             sandbox: None,
             authorized: false,
+            access: Access::default(),
             values: Map::new(),
             settings: Settings::default(),
             invocation: Vec::new(),

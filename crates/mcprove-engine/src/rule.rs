@@ -45,6 +45,10 @@ pub(crate) enum Judge {
 pub(crate) enum Need {
     /// The opening and the lists, which every run has.
     Opening,
+    /// The socket and TLS of a URL. A server that does not open has them too.
+    Listener,
+    /// Requests with other credentials or none, and OAuth metadata. A server that does not open has them too.
+    Authorization,
     /// Well-formed protocol requests in each era, HTTP probes and the shutdown.
     Protocol,
     /// Malformed messages.

@@ -1,12 +1,15 @@
 //! Finds the credentials that a server is given, and masks them in what it says.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use mcprove_wire::Endpoint;
+use mcprove_wire::oauth::Login;
+use mcprove_wire::{Endpoint, Launch};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use crate::Access;
 use crate::symptoms::pattern;
 
 const MASK: &str = "[masked]";
@@ -109,10 +112,17 @@ pub fn named_arguments(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
+fn settings(launch: &Launch) -> Vec<(String, String)> {
+    let arguments = named_arguments(&launch.args).map(|(name, value)| (name.into(), value.into()));
+    launch.env.iter().cloned().chain(arguments).collect()
+}
+
 #[derive(Default)]
 pub(crate) struct Secrets {
     /// Each credential, and its common encodings; longest first.
     forms: Vec<String>,
+    /// Their tokens change during a run.
+    logins: Vec<Arc<Login>>,
     /// The forms of the credentials that are not short.
     traces: Vec<String>,
 }
@@ -131,23 +141,40 @@ impl Secrets {
                     )
                 });
                 let url = (String::new(), http.url.to_string());
-                http.headers.iter().cloned().chain([url]).chain(login).collect()
+                let tokens = http.login.iter().flat_map(|login| login.secrets());
+                let given = http.headers.iter().cloned().chain([url]).chain(login);
+                given
+                    .chain(tokens.map(|token| ("token".to_owned(), token)))
+                    .chain(http.start.iter().flat_map(settings))
+                    .collect()
             }
-            Endpoint::Stdio(launch) => {
-                let arguments =
-                    named_arguments(&launch.args).map(|(name, value)| (name.into(), value.into()));
-                launch.env.iter().cloned().chain(arguments).collect()
-            }
+            Endpoint::Stdio(launch) => settings(launch),
         };
         // A `${VAR}` may have put one of our own credentials under a name that says nothing.
-        let inherits = inherits && matches!(endpoint, Endpoint::Stdio(_));
+        let (inherits, logins) = match endpoint {
+            Endpoint::Http(http) => {
+                (inherits && http.start.is_some(), Vec::from_iter(http.login.clone()))
+            }
+            Endpoint::Stdio(_) => (inherits, Vec::new()),
+        };
         let own: Vec<(String, String)> = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .filter(|(_, value)| value.len() >= TELLING_LENGTH && !value.starts_with('/'))
             .filter(|(_, value)| inherits || named.iter().any(|(_, given)| given.contains(value)))
             .collect();
         named.extend(own);
-        Self::new(named.iter().flat_map(|(name, value)| secrets_in(name, value)))
+        Self { logins, ..Self::new(named.iter().flat_map(|(name, value)| secrets_in(name, value))) }
+    }
+
+    /// Also masks the credentials of the identities, and the bad tokens.
+    pub(crate) fn and(mut self, access: &Access) -> Self {
+        let headers = access.identities.iter().flat_map(|identity| &identity.headers);
+        let tokens = access.expired_token.iter().chain(&access.wrong_audience_token);
+        let given = headers.flat_map(|(name, value)| secrets_in(name, value));
+        self.forms.extend(Self::new(given.chain(tokens.map(String::as_str))).forms);
+        self.forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
+        self.logins.extend(access.identities.iter().filter_map(|identity| identity.login.clone()));
+        self
     }
 
     fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
@@ -173,7 +200,7 @@ impl Secrets {
         }
         forms.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         forms.dedup();
-        Self { forms, traces }
+        Self { forms, logins: Vec::new(), traces }
     }
 
     /// Whether any is long enough that finding it cannot be chance.
@@ -188,7 +215,8 @@ impl Secrets {
 
     pub(crate) fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        for form in &self.forms {
+        let tokens: Vec<String> = self.logins.iter().flat_map(|login| login.secrets()).collect();
+        for form in Self::new(tokens.iter().map(String::as_str)).forms.iter().chain(&self.forms) {
             let start = &form[..form.ceil_char_boundary(TELLING_LENGTH)];
             let (mut masked, mut copied) = (String::new(), 0);
             for (at, _) in text.match_indices(start) {
@@ -212,8 +240,6 @@ impl Secrets {
 
 #[cfg(test)]
 mod tests {
-    use mcprove_wire::Launch;
-
     use super::*;
 
     #[test]

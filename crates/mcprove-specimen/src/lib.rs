@@ -2,6 +2,7 @@
 //!
 //! It works on raw JSON values, since an SDK would refuse to send most of the faults.
 
+mod auth;
 mod faults;
 mod listen;
 mod methods;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 
+use crate::auth::Amendment;
 use crate::faults::Switch;
 use crate::patch::{Injection, Patch};
 use crate::revision::Revision;
@@ -83,6 +84,36 @@ pub(crate) struct Options {
     /// Answer HTTP requests with 401 unless they carry this bearer token
     #[arg(long, value_name = "TOKEN")]
     pub token: Option<String>,
+
+    /// Guard the endpoint with OAuth, and be its authorization server too. The tokens
+    /// specimen-{admin,reader,expired,foreign}-token exist from the start, and so does the client
+    /// specimen-client, whose secret is specimen-client-secret
+    #[arg(long, conflicts_with = "token")]
+    pub oauth: bool,
+
+    /// Ask a client with no token for one only when it calls a tool
+    #[arg(long, requires = "oauth")]
+    pub open_lists: bool,
+
+    /// Set or remove a member of the OAuth metadata (repeatable). "$origin" stands for the server's
+    #[arg(long, value_name = "resource|issuer MEMBER [JSON]", value_parser = Amendment::from_argument, requires = "oauth")]
+    pub metadata: Vec<Amendment>,
+
+    /// Serve the authorization server's metadata at this path instead
+    #[arg(long, value_name = "PATH", requires = "oauth")]
+    pub issuer_metadata_at: Option<String>,
+
+    /// Answer 404 for the OAuth paths that begin so, and name no metadata in a challenge (repeatable)
+    #[arg(long, value_name = "PATH", requires = "oauth")]
+    pub hide: Vec<String>,
+
+    /// How long the first access token of a login lives
+    #[arg(long, value_name = "SECONDS", requires = "oauth")]
+    pub first_token_life: Option<u32>,
+
+    /// Serve HTTPS, and write the certificate of its throw-away authority to this file
+    #[arg(long, value_name = "FILE")]
+    pub tls: Option<PathBuf>,
 
     /// Append the name of each tool called to this file, one a line
     #[arg(long, value_name = "FILE")]

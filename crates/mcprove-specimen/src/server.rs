@@ -39,6 +39,9 @@ impl Server {
         if options.token.is_some() && options.transport == Transport::Stdio {
             return Err("--token needs --transport http or sse".into());
         }
+        if (options.oauth || options.tls.is_some()) && options.transport == Transport::Stdio {
+            return Err("--oauth and --tls need --transport http or sse".into());
+        }
         let call_log = options.call_log.as_ref().map(|path| {
             let file = File::options().create(true).append(true).open(path);
             file.map_err(|error| format!("cannot open the call log {}: {error}", path.display()))

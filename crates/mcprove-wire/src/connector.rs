@@ -10,9 +10,12 @@ use crate::http::mirror::MirroredParameters;
 use crate::http::{Link, client};
 use crate::hub::{Hub, lock};
 use crate::sandbox::{Sandbox, SandboxError, SandboxSettings};
+use crate::service::Service;
 use crate::stdio::Process;
 use crate::upstream::Mode;
-use crate::{Connection, Endpoint, Exchange, Launch, Transcript, Transport};
+use crate::{
+    Connection, Endpoint, Exchange, HttpEndpoint, Launch, StartError, Transcript, Transport,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -55,6 +58,7 @@ pub struct Connector {
     mirrored: Arc<Mutex<MirroredParameters>>,
     opened: AtomicUsize,
     hubs: Mutex<Vec<Arc<Hub>>>,
+    service: Mutex<Option<Service>>,
 }
 
 impl Connector {
@@ -90,6 +94,7 @@ impl Connector {
             mirrored: Arc::default(),
             opened: AtomicUsize::new(0),
             hubs: Mutex::default(),
+            service: Mutex::default(),
         })
     }
 
@@ -141,6 +146,50 @@ impl Connector {
                 .map_err(OpenError::NoStream)?;
         }
         Ok(connection)
+    }
+
+    /// An HTTP connection with other credentials than the endpoint's. It leaves no transcript.
+    ///
+    /// `None` if `other` is at another origin, or the server is at none.
+    pub async fn open_as(
+        &self,
+        other: &HttpEndpoint,
+        transport: Transport,
+        timeout: Duration,
+    ) -> Option<Result<Connection, Box<Exchange>>> {
+        let (Endpoint::Http(own), Some(client)) = (&self.endpoint, &self.client) else {
+            return None;
+        };
+        if own.url.origin() != other.url.origin() {
+            return None;
+        }
+        let id = self.opened.fetch_add(1, Ordering::Relaxed);
+        let (hub, mirrored) = (Arc::new(Hub::new(id, transport)), self.mirrored.clone());
+        let link = Link::new(client.clone(), other.clone(), hub.clone(), mirrored.clone());
+        let connection =
+            Connection::new((id, transport), hub, Carrier::Http(link), mirrored, timeout);
+        Some(match transport {
+            Transport::Sse => {
+                connection.open_legacy_stream(Vec::new(), timeout).await.map(|()| connection)
+            }
+            _ => Ok(connection),
+        })
+    }
+
+    /// Runs the endpoint's `start` command, if it has one, and waits for the URL to answer.
+    pub async fn start_service(&self, patience: Duration) -> Result<(), StartError> {
+        if let (Endpoint::Http(http), Some(client)) = (&self.endpoint, &self.client)
+            && let Some(launch) = http.start.as_ref().filter(|_| lock(&self.service).is_none())
+        {
+            let service = Service::start(launch, &http.url, client, patience).await?;
+            *lock(&self.service) = Some(service);
+        }
+        Ok(())
+    }
+
+    /// The stdout and stderr of the `start` command.
+    pub fn service_output(&self) -> Option<String> {
+        lock(&self.service).as_ref().map(Service::output)
     }
 
     async fn start(

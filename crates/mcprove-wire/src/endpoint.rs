@@ -1,6 +1,10 @@
+use std::sync::Arc;
+
 use url::{Host, Url};
 
 use crate::Launch;
+use crate::oauth::Login;
+use crate::tls::Authorities;
 
 /// Where a server is, or how to start it.
 #[derive(Clone, Debug)]
@@ -16,20 +20,30 @@ pub struct HttpEndpoint {
     pub headers: Vec<(String, String)>,
     /// `None` tries Streamable HTTP, then HTTP+SSE.
     pub transport: Option<Transport>,
+    /// Gives each request its `Authorization` header.
+    pub login: Option<Arc<Login>>,
+    pub authorities: Authorities,
+    /// The command that serves `url` for the run.
+    pub start: Option<Launch>,
 }
 
 impl HttpEndpoint {
     pub fn new(url: Url) -> Self {
-        Self { url, headers: Vec::new(), transport: None }
+        let authorities = Authorities::default();
+        Self { url, headers: Vec::new(), transport: None, login: None, authorities, start: None }
     }
 
     pub fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-            Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-            Some(Host::Domain(name)) => name.trim_end_matches('.') == "localhost",
-            None => false,
-        }
+        is_loopback(&self.url)
+    }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        Some(Host::Domain(name)) => name.trim_end_matches('.') == "localhost",
+        None => false,
     }
 }
 

@@ -5,6 +5,7 @@ mod commands;
 mod config;
 mod console;
 mod exit;
+mod home;
 mod runtime;
 mod suggest;
 mod variables;

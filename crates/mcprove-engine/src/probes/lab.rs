@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use mcprove_wire::sandbox::SandboxSettings;
-use mcprove_wire::{Connection, Connector, Endpoint, Launch, OpenError, Transport, Variant};
+use mcprove_wire::{
+    Connection, Connector, Endpoint, HttpEndpoint, Launch, OpenError, Transport, Variant,
+};
 
 use super::opening::Session;
 use crate::behaviour::summary::{environment_note, throttle_note};
@@ -13,7 +15,8 @@ use crate::message::traffic;
 use crate::observations::{Observations, Probe};
 use crate::rule::{Need, Unobserved};
 use crate::secrets::Secrets;
-use crate::{Error, Options, Progress, Revisions};
+use crate::symptoms::last_lines;
+use crate::{Error, Note, Options, Progress, Revisions};
 
 pub(crate) struct Lab<'a> {
     pub connector: Connector,
@@ -54,7 +57,7 @@ impl<'a> Lab<'a> {
         let mut seen = Observations::new(options.settings.clone(), transport, remote);
         seen.revision_pinned = matches!(options.revisions, Revisions::Only(_));
         let seen = RefCell::new(seen);
-        let secrets = Secrets::of(endpoint, sandbox.is_none());
+        let secrets = Secrets::of(endpoint, sandbox.is_none()).and(&options.access);
         Ok(Self {
             connector,
             options,
@@ -80,6 +83,13 @@ impl<'a> Lab<'a> {
         match self.connector.endpoint() {
             Endpoint::Stdio(launch) => Some(launch),
             Endpoint::Http(_) => None,
+        }
+    }
+
+    pub(crate) fn http(&self) -> Option<&HttpEndpoint> {
+        match self.connector.endpoint() {
+            Endpoint::Stdio(_) => None,
+            Endpoint::Http(http) => Some(http),
         }
     }
 
@@ -122,7 +132,11 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn park(&self, session: Option<Session>) {
-        self.parked.borrow_mut().extend(session.map(|session| session.connection));
+        self.park_connection(session.map(|session| session.connection));
+    }
+
+    pub(crate) fn park_connection(&self, connection: Option<Connection>) {
+        self.parked.borrow_mut().extend(connection);
     }
 
     pub(crate) fn is_lost(&self) -> bool {
@@ -137,6 +151,13 @@ impl<'a> Lab<'a> {
     /// Stops probing a server that is gone for good, so that later probes are not blamed.
     pub(crate) fn lose(&self, reason: &str) {
         if !self.record(|seen| std::mem::replace(&mut seen.lost, true)) {
+            if let Some(output) = self.connector.service_output() {
+                let note = Note::new(
+                    "the server that was started went down",
+                    "its last output may say why",
+                );
+                self.record(|seen| seen.notes.push(note.with_output(&last_lines(&output, 15))));
+            }
             for need in self.needs.difference(&self.finished.borrow()) {
                 self.leave_gap(*need, Unobserved::inconclusive(reason));
             }

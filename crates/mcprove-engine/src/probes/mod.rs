@@ -1,8 +1,10 @@
 //! Everything that talks to a server. Probes record, and judge nothing.
 
+pub(crate) mod auth;
 pub(crate) mod burst;
 pub(crate) mod calls;
 pub(crate) mod conformance;
+pub(crate) mod endpoint;
 pub(crate) mod http;
 pub(crate) mod lab;
 pub(crate) mod line;
@@ -23,7 +25,14 @@ use crate::{Catalog, Revisions};
 /// Runs every probe that the lab's rules need.
 pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
     lab.announce("starting the server", "");
-    let mut first = Line::new(lab, opening::first_contact(lab).await?);
+    let contact = opening::first_contact(lab).await;
+    if !matches!(contact, Err(Failure::Usage(_))) {
+        endpoint::inspect(lab).await;
+    }
+    if contact.is_err() {
+        auth::run(lab, None).await;
+    }
+    let mut first = Line::new(lab, contact?);
     let catalog = lists::catalog(&mut first).await;
     lab.record(|seen| seen.catalog = catalog.clone());
     lab.finished(&[Need::Opening]);
@@ -40,6 +49,7 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
         calls::run(&mut first, &catalog).await;
         lab.finished(&[Need::Calls, Need::Upstream, Need::Credentials]);
     }
+    auth::run(lab, Some(first.revision)).await;
     if !lab.needs(Need::Protocol) && !lab.needs(Need::Malformed) {
         let revision = first.revision;
         first.close().await;

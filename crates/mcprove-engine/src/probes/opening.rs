@@ -150,6 +150,7 @@ pub(super) async fn complete_handshake(
 
 /// The first session of a run, in the newest revision that the server speaks or the one that the user chose.
 pub(crate) async fn first_contact(lab: &Lab<'_>) -> Result<Session, Failure> {
+    super::endpoint::start(lab).await?;
     let attempt = match lab.options.revisions {
         Revisions::Only(revision) => open_either_transport(lab, revision).await,
         _ if lab.transport() == Transport::Sse => fall_back(lab).await,

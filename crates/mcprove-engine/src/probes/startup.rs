@@ -16,6 +16,7 @@ pub(super) fn diagnose(lab: &Lab<'_>, refusal: Refusal) -> Failure {
         Refusal::ServesHttp(note) => return Failure::Unreachable(note),
         Refusal::Exchange(exchange, connection) => (*exchange, connection),
     };
+    lab.record(|seen| seen.turned_away = Some(exchange.clone()).filter(Exchange::gated));
     match (lab.launch(), connection) {
         (Some(_), Some(connection)) if exchange.reply().is_none() => {
             diagnose_process(lab, exchange, &connection)
@@ -118,7 +119,7 @@ fn http_server_note(output: &str) -> Option<Note> {
         .find(line)
         .map_or("http://127.0.0.1:PORT/mcp", |url| url.as_str());
     let help = format!(
-        "start it yourself and pass its URL, as in `mcprove check {url}`, or add its option for stdio; \
+        "pass its URL, as in `mcprove check {url} --start 'COMMAND'`, or add its option for stdio; \
          if it is only slow to start, raise --startup-timeout"
     );
     Some(
@@ -179,15 +180,23 @@ fn diagnose_answer(lab: &Lab<'_>, exchange: &Exchange) -> Note {
 fn diagnose_gate(lab: &Lab<'_>, http: &HttpExchange) -> Note {
     let has_headers =
         matches!(lab.connector.endpoint(), Endpoint::Http(http) if !http.headers.is_empty());
+    let login = lab.http().and_then(|http| http.login.as_ref());
     let note = match http.status {
         429 => Note::new("the server is limiting requests (HTTP 429)", "try again later"),
+        status if let Some(login) = login => Note::new(
+            match login.failure() {
+                Some(cause) => format!("the stored login could not be renewed: {cause}"),
+                None => format!("the server refused the stored login (HTTP {status})"),
+            },
+            "run `mcprove login` again, with --scope if it needs more",
+        ),
         status if has_headers => Note::new(
             format!("the server refused the credentials that were given (HTTP {status})"),
             "check the header's name and scheme, and whether the token has expired",
         ),
         status => Note::new(
             format!("the server needs credentials (HTTP {status})"),
-            "pass them with --header 'Authorization: Bearer ${TOKEN}'",
+            "run `mcprove login` with this URL, or pass them with --header 'Authorization: Bearer ${TOKEN}'",
         ),
     };
     let challenge =

@@ -1,5 +1,6 @@
 //! Every rule, a folder a family.
 
+mod auth;
 mod calls;
 mod consistency;
 pub(crate) mod contract;
@@ -23,6 +24,7 @@ const FAMILIES: &[&[&Rule]] = &[
     upstream::RULES,
     sequence::RULES,
     consistency::RULES,
+    auth::RULES,
     security::RULES,
 ];
 

@@ -250,6 +250,38 @@ table! {
     FetchesLoopback "security/ssrf" WRITES "fetches mcprove's canary when get_attachment's preview_url names it";
     NoRateLimit "security/no-rate-limit" NETWORK "serves any number of pings or discoveries in a row";
 
+    AllInterfaces "transport/all-interfaces" NETWORK "binds the address of every interface, though only on the loopback device (Linux)";
+    ExpiredCertificate "transport/tls" NETWORK "serves HTTPS with an expired certificate";
+    ExpiringCertificate "transport/tls:expiring" NETWORK "serves HTTPS with a certificate that has three days left";
+    WrongHost "transport/tls:host" NETWORK "serves HTTPS with another host's certificate";
+    OldTls "transport/tls:old" NETWORK "also agrees to TLS 1.1";
+    OnlyOldTls "transport/tls:only-old" NETWORK "agrees to nothing but TLS 1.1";
+
+    NoMetadata "auth/no-challenge" NETWORK "demands a token and publishes no metadata";
+    NoChallengeHeader "auth/no-challenge:header" NETWORK "leaves WWW-Authenticate out of its 401";
+    UnnamedMetadata "auth/no-challenge:unnamed" NETWORK_LEGACY "leaves resource_metadata out of its challenge";
+    OtherResource "auth/bad-metadata" NETWORK "names another resource in its metadata";
+    DeadMetadataLink "auth/bad-metadata:missing" NETWORK "points to resource metadata that is not there";
+    OtherIssuer "auth/bad-metadata:issuer" NETWORK "has authorization-server metadata with another issuer";
+    NoPkce "auth/bad-metadata:pkce" NETWORK "does not say that it has PKCE";
+    AnyToken "auth/token-accepted" NETWORK "takes any token";
+    UnsignedToken "auth/token-accepted:unsigned" NETWORK "takes a JWT with `alg: none`";
+    UnverifiedToken "auth/token-accepted:signature" NETWORK "takes a JWT without verifying it";
+    ExpiredToken "auth/token-accepted:expired" NETWORK "takes an expired token";
+    ForeignToken "auth/token-accepted:audience" NETWORK "takes a token for another resource";
+    SessionAsToken "auth/token-accepted:session" NETWORK_LEGACY "wants no token within a session";
+    OpenMethod "auth/token-accepted:method" NETWORK "wants no token for resources/list";
+    TokenInQuery "auth/token-in-query" NETWORK "takes the token from the query";
+    NoBoundary "auth/boundary" NETWORK "lets a reader do what takes notes:write";
+    InvalidToken500 "auth/wrong-status" NETWORK "answers a bad token with 500";
+    MissingToken403 "auth/wrong-status:missing" NETWORK "answers a missing token with 403";
+    Malformed500 "auth/wrong-status:malformed" NETWORK "answers an empty token with 500";
+    WeakToken401 "auth/wrong-status:scope" NETWORK "answers a token that lacks a scope with 401";
+    UnnamedStepUp "auth/scope-challenge" NETWORK "does not name the scope that a token lacks";
+    UnnamedScope "auth/scope-challenge:401" NETWORK "names no scope in its 401";
+    NoRegistration "auth/no-registration" NETWORK "gives unknown clients no way to get an id";
+    NoIss "auth/no-iss" HTTP_MODERN "leaves `iss` out of authorization responses";
+
     UnmarkedWriter "policy:unmarked-writer" ANY "gives its writing tools no annotations";
     MismarkedWriter "policy:mismarked-writer" ANY "marks create_note, update_note, delete_note and create_tag read-only";
 }

@@ -1,6 +1,5 @@
 //! What both HTTP transports share: the listener, the checks on every request, and routing.
 
-use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::Router;
@@ -10,11 +9,11 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use serde_json::Value;
-use tokio::net::TcpListener;
 use url::Url;
 
 use super::sessions::Sessions;
-use super::{legacy_sse, streamable};
+use super::{legacy_sse, socket, streamable};
+use crate::auth::Authority;
 use crate::faults::Switch;
 use crate::options::Transport;
 use crate::request;
@@ -25,6 +24,7 @@ pub(super) struct Endpoint {
     idle_requests: AtomicUsize,
     pub server: &'static Server,
     pub sessions: Sessions,
+    authority: Option<Authority>,
 }
 
 /// A request that is turned away before it reaches a handler.
@@ -57,15 +57,24 @@ impl IntoResponse for Refusal {
 pub(super) async fn serve(server: &'static Server) -> Result<(), String> {
     let port = server.options.port;
     let cannot = |error| format!("cannot listen on 127.0.0.1:{port}: {error}");
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(cannot)?;
+    let listener = socket::bind(server).map_err(cannot)?;
     let path = if server.options.transport == Transport::Sse { "sse" } else { "mcp" };
-    println!("http://{}/{path}", listener.local_addr().map_err(cannot)?);
+    let scheme = if socket::wants_tls(server) { "https" } else { "http" };
+    let origin = format!("{scheme}://127.0.0.1:{}", listener.local_addr().map_err(cannot)?.port());
     let endpoint: &'static Endpoint = Box::leak(Box::new(Endpoint {
         server,
         sessions: Sessions::new(server),
+        authority: Authority::new(server, &origin, path),
         idle_requests: AtomicUsize::new(0),
     }));
     let app = Router::new().fallback(move |request| handle(endpoint, request));
+    if socket::wants_tls(server) {
+        let listener = socket::TlsListener::new(server, listener)
+            .map_err(|error| format!("cannot set up TLS: {error}"))?;
+        println!("{origin}/{path}");
+        return axum::serve(listener, app).await.map_err(cannot);
+    }
+    println!("{origin}/{path}");
     // Without this, each small event of a stream waits for the one before to be acknowledged.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     axum::serve(listener, app).await.map_err(cannot)
@@ -87,6 +96,9 @@ async fn handle(endpoint: &'static Endpoint, request: Request) -> Result<Respons
         legacy_sse::POST_PATH if sse => "POST",
         "/mcp" if !sse && server.newest_legacy().is_some() => "GET, POST, DELETE",
         "/mcp" if !sse => "POST",
+        _ if let Some(authority) = &endpoint.authority => {
+            return Ok(authority.route(&head, body).await);
+        }
         _ => return Ok(StatusCode::NOT_FOUND.into_response()),
     };
     if let Some(challenge) = challenge(server, headers) {
@@ -94,6 +106,10 @@ async fn handle(endpoint: &'static Endpoint, request: Request) -> Result<Respons
         return Ok(([(header::WWW_AUTHENTICATE, challenge)], refusal).into_response());
     }
     let method = head.method.as_str();
+    let guard = |message: &Value| endpoint.authority.as_ref()?.refuse(&head, message);
+    if let Some(refusal) = guard(&Value::Null).filter(|_| method != "POST") {
+        return Ok(refusal);
+    }
     if !allowed.split(", ").any(|known| known == method) {
         return Ok(not_allowed(allowed));
     }
@@ -103,6 +119,9 @@ async fn handle(endpoint: &'static Endpoint, request: Request) -> Result<Respons
         "DELETE" => streamable::delete(endpoint, headers),
         _ => {
             let message = read_message(server, headers, body).await?;
+            if let Some(refusal) = guard(&message) {
+                return Ok(refusal);
+            }
             if is_flooded(endpoint, &message) && !server.has(Switch::NoRateLimit) {
                 let refusal = Refusal::new(StatusCode::TOO_MANY_REQUESTS, "Too many requests.");
                 return Ok(([(header::RETRY_AFTER, "1")], refusal).into_response());
@@ -155,11 +174,11 @@ async fn read_message(server: &Server, headers: &HeaderMap, body: Body) -> Resul
 }
 
 /// A header's value; `None` if it is absent or not ASCII text.
-pub(super) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+pub(crate) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-pub(super) fn json(status: StatusCode, message: &Value) -> Response {
+pub(crate) fn json(status: StatusCode, message: &Value) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], message.to_string()).into_response()
 }
 

@@ -1,9 +1,10 @@
 //! The transports.
 
 mod events;
-mod http;
+pub(crate) mod http;
 mod legacy_sse;
 mod sessions;
+mod socket;
 mod stateless;
 mod stdio;
 mod streamable;

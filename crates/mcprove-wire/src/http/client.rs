@@ -1,23 +1,49 @@
 //! Builds the HTTP client, and explains its errors.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::ClientBuilder;
 use reqwest::redirect::Policy;
+use url::Url;
 
 use crate::HttpEndpoint;
+use crate::endpoint::is_loopback;
+use crate::tls::verifier::{Authorities, Verifier};
 
 const MAX_REDIRECTS: usize = 5;
 /// Well below any server's keep-alive, so that no request is sent on a connection as it closes.
 const MAX_IDLE: Duration = Duration::from_secs(1);
+pub(crate) const OLD_TLS: &str = "the server speaks neither TLS 1.2 nor 1.3";
 
+/// A client for URLs of this scheme and reach that follows no redirect, with the verifier if it uses TLS.
 #[allow(
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time"
 )]
-pub(crate) fn build(endpoint: &HttpEndpoint) -> Result<reqwest::Client, String> {
+pub(crate) fn builder(
+    url: &Url,
+    authorities: &Authorities,
+) -> Result<(ClientBuilder, Option<Arc<Verifier>>), String> {
     // Fails only if the embedding program chose a provider already, which is as good.
     let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("mcprove/", env!("CARGO_PKG_VERSION")))
+        .pool_idle_timeout(MAX_IDLE)
+        .redirect(Policy::none());
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    if url.scheme() == "http" {
+        // Loading the system's certificates takes longer than a whole check of a fast server.
+        return Ok((builder.tls_certs_only([]), None));
+    }
+    let (config, verifier) = Verifier::configure(authorities).map_err(|error| error.to_string())?;
+    Ok((builder.tls_backend_preconfigured(config), Some(verifier)))
+}
+
+pub(crate) fn build(endpoint: &HttpEndpoint) -> Result<reqwest::Client, String> {
     let origin = endpoint.url.origin();
     // The user's headers must reach no other origin, and only 307 and 308 keep a POST a POST.
     let redirects = Policy::custom(move |attempt| {
@@ -30,26 +56,22 @@ pub(crate) fn build(endpoint: &HttpEndpoint) -> Result<reqwest::Client, String> 
             attempt.stop()
         }
     });
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("mcprove/", env!("CARGO_PKG_VERSION")))
-        .pool_idle_timeout(MAX_IDLE)
-        .redirect(redirects);
-    if endpoint.url.scheme() == "http" {
-        // Loading the system's certificates takes longer than a whole check of a fast server.
-        builder = builder.tls_certs_only([]);
-    }
-    if endpoint.is_loopback() {
-        builder = builder.no_proxy();
-    }
-    builder.build().map_err(|error| root_cause(&error))
+    let (builder, _) = builder(&endpoint.url, &endpoint.authorities)?;
+    builder.redirect(redirects).build().map_err(|error| root_cause(&error))
 }
 
-pub(super) fn explain(error: &reqwest::Error) -> String {
+/// Whether the other end answered, but no TLS session came of it.
+pub(crate) fn is_tls_failure(error: &reqwest::Error) -> bool {
+    let cause = root_cause(error);
+    ["TLS", "certificate", "fatal alert"].iter().any(|sign| cause.contains(sign))
+}
+
+pub(crate) fn explain(error: &reqwest::Error) -> String {
     let stage = if error.is_connect() { "could not connect" } else { "the connection failed" };
     format!("{stage}: {}", root_cause(error))
 }
 
-fn root_cause(error: &(dyn Error + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
     let chain: Vec<String> = std::iter::successors(Some(error), |error| (*error).source())
         .map(ToString::to_string)
         .collect();
@@ -58,6 +80,10 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
         format!("the host name does not resolve ({cause})")
     } else if cause.contains("InvalidContentType") {
         "the port does not speak TLS, so the URL may need http://".into()
+    } else if cause.contains("ProtocolVersion") || cause.contains("ServerDoesNotSupportTls12Or13") {
+        OLD_TLS.into()
+    } else if cause.contains("UnknownIssuer") || cause.contains("CaUsedAsEndEntity") {
+        "the certificate's issuer is not trusted; for a private one, pass --ca-cert FILE".into()
     } else {
         cause.to_owned()
     }

@@ -124,27 +124,32 @@ impl Link {
             .unwrap_or_else(|| self.endpoint.url.clone());
         let headers =
             self.headers(&method, post.map_or(&Value::Null, |post| &post.message), overrides);
-        let mut request = self.client.request(method.clone(), url).headers(headers);
-        if let Some(post) = post {
-            request = request.body(post.body.clone());
-        }
-        let mut response = request
-            .send()
-            .await
-            .map_err(|error| slot.settle(Outcome::Closed(client::explain(&error))))
-            .ok()?;
-        let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
-        let http = HttpExchange {
-            method: method.to_string(),
-            overrides: overrides.clone(),
-            status: response.status().as_u16(),
-            headers: response
-                .headers()
-                .iter()
-                .map(|(name, value)| (name.to_string(), text(value)))
-                .collect(),
-            body: String::new(),
+        let send = |token: Option<&str>| {
+            let mut request =
+                self.client.request(method.clone(), url.clone()).headers(headers.clone());
+            if let Some(token) = token {
+                request = request.bearer_auth(token);
+            }
+            if let Some(post) = post {
+                request = request.body(post.body.clone());
+            }
+            let settle = |error| slot.settle(Outcome::Closed(client::explain(&error)));
+            async move { request.send().await.map_err(settle).ok() }
         };
+        let overridden =
+            overrides.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let mut response = match self.endpoint.login.as_ref().filter(|_| !overridden) {
+            None => send(None).await?,
+            Some(login) => {
+                let token = login.token().await;
+                let response = send(Some(&token)).await?;
+                match login.after(&token, response.status().as_u16()).await {
+                    Some(renewed) => send(Some(&renewed)).await?,
+                    None => response,
+                }
+            }
+        };
+        let http = HttpExchange { overrides: overrides.clone(), ..head_of(&method, &response) };
         if post.is_some_and(|post| post.message["method"] == "initialize")
             && let Some(session) = http.header(SESSION_HEADER)
         {
@@ -365,6 +370,17 @@ impl Link {
                 link.start(Method::POST, Some(&post), &post.overrides, &Slot::default()).await;
             }));
         }
+    }
+}
+
+pub(crate) fn head_of(method: &Method, response: &Response) -> HttpExchange {
+    let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+    let headers = response.headers().iter().map(|(name, value)| (name.to_string(), text(value)));
+    HttpExchange {
+        method: method.to_string(),
+        status: response.status().as_u16(),
+        headers: headers.collect(),
+        ..HttpExchange::default()
     }
 }
 

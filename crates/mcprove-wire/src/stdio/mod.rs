@@ -1,6 +1,6 @@
 //! The stdio transport: one JSON message a line, to and from a child process.
 
-mod tree;
+pub(crate) mod tree;
 
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
@@ -162,7 +162,7 @@ impl Process {
     }
 }
 
-fn exit_of(status: ExitStatus) -> Exit {
+pub(crate) fn exit_of(status: ExitStatus) -> Exit {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return Exit::Signal(signal);

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 const MARKER_VARIABLE: &str = "MCPROVE_PROCESS_TREE";
 
-pub(super) struct Tree {
+pub(crate) struct Tree {
     leader: Option<u32>,
     marker: Option<String>,
     terminated: bool,
@@ -17,7 +17,7 @@ pub(super) struct Tree {
 
 impl Tree {
     /// Prepares `command` to start a tree, and returns its marker.
-    pub(super) fn mark(command: &mut Command) -> String {
+    pub(crate) fn mark(command: &mut Command) -> String {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let since_epoch = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
         let marker = format!(
@@ -32,7 +32,7 @@ impl Tree {
         marker
     }
 
-    pub(super) fn new(leader: Option<u32>, marker: Option<String>) -> Self {
+    pub(crate) fn new(leader: Option<u32>, marker: Option<String>) -> Self {
         Self { leader, marker, terminated: false }
     }
 

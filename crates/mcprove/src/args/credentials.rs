@@ -35,6 +35,15 @@ pub(super) fn hide_in_command(words: &[String]) -> Vec<String> {
         .collect()
 }
 
+/// A command that is written as one string.
+pub(super) fn hide_in_line(line: &str) -> String {
+    let words = shlex::split(line).unwrap_or_default();
+    match hide_in_command(&words) {
+        hidden if hidden == words => line.to_owned(),
+        hidden => shlex::try_join(hidden.iter().map(String::as_str)).unwrap_or_default(),
+    }
+}
+
 /// A credential with no name of its own is called `unnamed`. One that is only a `${NAME}` stays.
 fn hide(prefix: &str, name: &str, value: &str, unnamed: &str) -> String {
     let (mut hidden, mut copied, mut names) = (String::new(), 0, Vec::new());

@@ -1,5 +1,6 @@
 //! The option groups that commands share, and how they combine with `mcprove.toml`.
 
+pub(crate) mod access;
 mod credentials;
 mod output;
 mod rules;
@@ -29,6 +30,7 @@ impl RunArgs {
         let config = Config::load()?;
         let (target, mut options) = self.server.resolve(&config)?;
         self.rules.apply(&mut options);
+        options.access = access::resolve(&self.server, &config, &target, &options)?;
         for path in &self.rules.alongside {
             options.settings.alongside.push((path.display().to_string(), Catalog::load(path)?));
         }

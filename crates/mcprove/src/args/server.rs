@@ -2,13 +2,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use mcprove_engine::{Error, Options, Revisions, Sandboxing, Target};
+use mcprove_wire::{Endpoint, HttpEndpoint};
 
 use super::values::{self, Span, TransportName, spelling};
-use super::{Words, credentials, target};
+use super::{Words, access, credentials, target};
 use crate::config::Config;
 
 /// Which server, and how to reach it.
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 pub(crate) struct ServerArgs {
     /// A URL, or the name of a server in mcprove.toml
     #[arg(value_name = "URL|NAME", help_heading = "Target")]
@@ -28,6 +29,15 @@ pub(crate) struct ServerArgs {
     /// Send a header to the URL; the value may hold ${VAR}
     #[arg(long, value_name = "NAME: VALUE", help_heading = "Server")]
     pub(super) header: Vec<String>,
+    /// Do not use the URL's stored login
+    #[arg(long, help_heading = "Server")]
+    pub(super) no_login: bool,
+    /// Also trust the certificates in this PEM file
+    #[arg(long, value_name = "FILE", help_heading = "Server")]
+    pub(super) ca_cert: Vec<PathBuf>,
+    /// Start the server at the URL with this command, wait for it, and stop it afterwards
+    #[arg(long, value_name = "COMMAND", help_heading = "Server")]
+    pub(super) start: Option<String>,
     /// Start the command in this directory
     #[arg(long, value_name = "DIR", help_heading = "Server")]
     pub(super) cwd: Option<PathBuf>,
@@ -63,9 +73,30 @@ impl ServerArgs {
         self.words().is_empty()
     }
 
+    /// The endpoint for a command that takes only a URL, without its stored login.
+    pub(crate) fn only_url(
+        address: &str,
+        ca_cert: &[PathBuf],
+        header: &[String],
+        start: Option<&str>,
+        config: &Config,
+    ) -> Result<HttpEndpoint, Error> {
+        let (ca_cert, header, start) = (ca_cert.to_vec(), header.to_vec(), start.map(Into::into));
+        let args =
+            Self { address: vec![address.into()], ca_cert, header, start, ..Self::default() };
+        match target::resolve(&args, config)? {
+            Target::Server(Endpoint::Http(http)) => Ok(http),
+            _ => Err(Error::new(format!("`{address}` is a stdio server, which has no login"))
+                .with_help("give it its credentials with --env")),
+        }
+    }
+
     /// The options are the file's, with these flags on top.
     pub(crate) fn resolve(&self, config: &Config) -> Result<(Target, Options), Error> {
-        let target = target::resolve(self, config)?;
+        let mut target = target::resolve(self, config)?;
+        if !self.no_login {
+            access::attach_login(&mut target)?;
+        }
         let mut options = config.options();
         options.revisions = self.revision.unwrap_or(options.revisions);
         options.timeout = self.timeout.map_or(options.timeout, |span| span.0);
@@ -92,6 +123,9 @@ impl ServerArgs {
         words.each("--env", self.env.iter().map(|setting| credentials::hide_in_setting(setting)));
         words
             .each("--header", self.header.iter().map(|header| credentials::hide_in_header(header)));
+        words.switch("--no-login", self.no_login);
+        words.each("--ca-cert", self.ca_cert.iter().map(|path| path.display()));
+        words.each("--start", self.start.as_deref().map(credentials::hide_in_line));
         words.each("--cwd", self.cwd.iter().map(|path| path.display()));
         words.each("--transport", self.transport.map(spelling));
         words.each(

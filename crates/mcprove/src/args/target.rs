@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use mcprove_engine::{Error, Target};
+use mcprove_engine::{Error, Target, read_text_file};
 use mcprove_wire::{Endpoint, HttpEndpoint, Launch, Transport};
 use url::Url;
 
 use super::values::TransportName;
 use super::{ServerArgs, credentials};
-use crate::config::{Config, FILE_NAME, Server};
+use crate::config::{Config, FILE_NAME, Server, UrlServer};
 use crate::suggest::did_you_mean;
 use crate::variables::{expand, expand_command_word, read_env_file};
 
@@ -20,7 +20,7 @@ pub(super) fn resolve(args: &ServerArgs, config: &Config) -> Result<Target, Erro
         ([], [], None) => return Err(Error::new("no target is given").with_help(FORMS)),
         ([], [], Some(path)) => {
             refuse_command_options(args, "a saved catalog")?;
-            refuse("--header", !args.header.is_empty(), "a saved catalog")?;
+            refuse_url_options(args, "a saved catalog")?;
             refuse("--transport", args.transport.is_some(), "a saved catalog")?;
             return Ok(Target::Catalog(path.clone()));
         }
@@ -37,9 +37,12 @@ pub(super) fn resolve(args: &ServerArgs, config: &Config) -> Result<Target, Erro
         }
         ([address], [], None) => match config.servers.get(address) {
             Some(server) => named(args, address, server)?,
-            None if address.contains("://") || address.starts_with("${") => {
-                http(args, address, Vec::new())?
-            }
+            None if address.contains("://") || address.starts_with("${") => http(
+                args,
+                &UrlServer { url: address.clone(), ..UrlServer::default() },
+                Vec::new(),
+                None,
+            )?,
             None => return Err(unknown_name(address, config)),
         },
         ([first, ..], [], None)
@@ -85,7 +88,18 @@ fn named(args: &ServerArgs, name: &str, server: &Server) -> Result<Endpoint, Err
             .collect::<Result<Vec<_>, Error>>()
     };
     match server {
-        Server::Url { url, headers } => http(args, url, expand_all(headers)?),
+        Server::Url(server) => {
+            let words: Vec<String> =
+                server.start.iter().map(|word| expand(word, &place)).collect::<Result<_, _>>()?;
+            let (env, cwd) = (expand_all(&server.env)?, server.cwd.clone());
+            let start = words.split_first().map(|(program, words)| Launch {
+                program: program.clone(),
+                args: words.to_vec(),
+                env,
+                cwd,
+            });
+            http(args, server, expand_all(&server.headers)?, start)
+        }
         Server::Command { command, args: words, env, cwd } => {
             let launch = Launch {
                 program: expand(command, &place)?,
@@ -98,10 +112,11 @@ fn named(args: &ServerArgs, name: &str, server: &Server) -> Result<Endpoint, Err
     }
 }
 
-fn stdio(args: &ServerArgs, mut launch: Launch) -> Result<Endpoint, Error> {
-    let give_url =
-        |error: Error| error.with_help("for an HTTP server, start it yourself and give its URL");
-    refuse("--header", !args.header.is_empty(), "a command").map_err(give_url)?;
+fn stdio(args: &ServerArgs, launch: Launch) -> Result<Endpoint, Error> {
+    let give_url = |error: Error| {
+        error.with_help("for an HTTP server, give its URL, and its command as --start 'COMMAND'")
+    };
+    refuse_url_options(args, "a command").map_err(give_url)?;
     if let Some(transport @ (Transport::Http | Transport::Sse)) =
         args.transport.map(TransportName::transport)
     {
@@ -110,6 +125,11 @@ fn stdio(args: &ServerArgs, mut launch: Launch) -> Result<Endpoint, Error> {
             transport.as_str()
         ))));
     }
+    with_settings(args, launch).map(Endpoint::Stdio)
+}
+
+/// Applies --env, --env-file and --cwd.
+fn with_settings(args: &ServerArgs, mut launch: Launch) -> Result<Launch, Error> {
     let mut settings = Vec::new();
     for path in &args.env_file {
         settings.extend(read_env_file(path)?);
@@ -134,15 +154,43 @@ fn stdio(args: &ServerArgs, mut launch: Launch) -> Result<Endpoint, Error> {
             directory.display()
         )));
     }
-    Ok(Endpoint::Stdio(launch))
+    Ok(launch)
+}
+
+/// The command that serves a URL for the run: --start, or else the file's.
+fn start_command(args: &ServerArgs, in_file: Option<Launch>) -> Result<Option<Launch>, Error> {
+    let Some(line) = &args.start else {
+        return in_file.map(|launch| with_settings(args, launch)).transpose();
+    };
+    let words =
+        shlex::split(line).ok_or_else(|| Error::new("--start has a quote that is never closed"))?;
+    let is_setting =
+        |word: &String| word.split_once('=').is_some_and(|(name, _)| !name.contains('/'));
+    if words.first().is_some_and(is_setting)
+        || words.iter().any(|word| ["&&", "||", "|", ";", "&", ">"].contains(&word.as_str()))
+    {
+        return Err(Error::new("--start takes one command, and no shell runs it")
+            .with_help(r#"use --env and --cwd, or write --start 'sh -c "…"'"#));
+    }
+    let words: Vec<String> =
+        words.iter().map(|word| expand_command_word(word)).collect::<Result<_, _>>()?;
+    let (program, words) = words.split_first().ok_or_else(|| Error::new("--start is empty"))?;
+    let launch =
+        Launch { program: program.clone(), args: words.to_vec(), ..in_file.unwrap_or_default() };
+    with_settings(args, launch).map(Some)
 }
 
 fn http(
     args: &ServerArgs,
-    address: &str,
+    server: &UrlServer,
     mut headers: Vec<(String, String)>,
+    start: Option<Launch>,
 ) -> Result<Endpoint, Error> {
-    refuse_command_options(args, "a URL")?;
+    let (address, start) = (&server.url, start_command(args, start)?);
+    if start.is_none() || args.sandbox {
+        refuse("--sandbox", args.sandbox && start.is_some(), "a URL")?;
+        refuse_command_options(args, "a URL")?;
+    }
     let shown = credentials::hide_in_url(address);
     let url = Url::parse(&expand(address, "the URL")?)
         .map_err(|error| Error::new(format!("`{shown}` is not a valid URL: {error}")))?;
@@ -162,10 +210,21 @@ fn http(
             .push((name.to_owned(), expand(value, &format!("--header {name}"))?.trim().to_owned()));
     }
     headers.iter().try_for_each(|(name, value)| validate_header(name, value))?;
-    Ok(Endpoint::Http(HttpEndpoint { url, headers, transport }))
+    let mut endpoint = HttpEndpoint { headers, transport, start, ..HttpEndpoint::new(url) };
+    if endpoint.start.is_some() && !endpoint.is_loopback() {
+        return Err(Error::new(format!(
+            "a server that mcprove starts is on this machine, and `{shown}` is not"
+        ))
+        .with_help("give its URL with localhost or 127.0.0.1"));
+    }
+    for path in server.ca_cert.iter().chain(&args.ca_cert) {
+        let added = endpoint.authorities.add_pem(&read_text_file(path)?);
+        added.map_err(|problem| Error::new(format!("{} {problem}", path.display())))?;
+    }
+    Ok(Endpoint::Http(endpoint))
 }
 
-fn validate_header(name: &str, value: &str) -> Result<(), Error> {
+pub(super) fn validate_header(name: &str, value: &str) -> Result<(), Error> {
     let token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
     if name.is_empty() || !name.chars().all(token) {
         return Err(Error::new(
@@ -178,6 +237,17 @@ fn validate_header(name: &str, value: &str) -> Result<(), Error> {
         )));
     }
     Ok(())
+}
+
+fn refuse_url_options(args: &ServerArgs, target: &str) -> Result<(), Error> {
+    [
+        ("--header", !args.header.is_empty()),
+        ("--ca-cert", !args.ca_cert.is_empty()),
+        ("--start", args.start.is_some()),
+        ("--no-login", args.no_login),
+    ]
+    .into_iter()
+    .try_for_each(|(flag, given)| refuse(flag, given, target))
 }
 
 fn refuse_command_options(args: &ServerArgs, target: &str) -> Result<(), Error> {

@@ -7,6 +7,7 @@ mod demo;
 mod explain;
 mod fuzz;
 mod list;
+mod login;
 mod prompt;
 mod read;
 mod replay;
@@ -50,6 +51,10 @@ pub(crate) enum Command {
     Fuzz(fuzz::Args),
     /// Run a report's findings again, and say which still fail
     Replay(replay::Args),
+    /// Sign in to a server with OAuth, and keep the tokens for later commands
+    Login(login::Args),
+    /// Revoke and remove a stored login
+    Logout(login::Account),
     /// List the rules
     Rules(rules::Args),
     /// Say why a rule matters and how to satisfy it
@@ -67,6 +72,8 @@ impl Command {
             Self::Prompt(args) => args.run().await,
             Self::Fuzz(args) => args.run().await,
             Self::Replay(args) => args.run().await,
+            Self::Login(args) => args.run().await,
+            Self::Logout(account) => account.log_out().await,
             Self::Rules(args) => args.run(),
             Self::Explain(args) => args.run(),
         }

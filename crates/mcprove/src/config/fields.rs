@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
 
+use super::access::{BadTokens, Identity};
 use crate::suggest::did_you_mean;
 
 fn known(name: String, kind: &str, names: Vec<&str>, otherwise: &str) -> Result<String, String> {
@@ -172,10 +173,20 @@ pub(crate) enum Server {
         env: BTreeMap<String, String>,
         cwd: Option<PathBuf>,
     },
-    Url {
-        url: String,
-        headers: BTreeMap<String, String>,
-    },
+    Url(UrlServer),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct UrlServer {
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    pub ca_cert: Option<PathBuf>,
+    /// The command that serves the URL for the run, with its `env` and `cwd`.
+    pub start: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<PathBuf>,
+    pub identities: BTreeMap<String, Identity>,
+    pub bad_tokens: BadTokens,
 }
 
 #[derive(Default, Deserialize)]
@@ -187,26 +198,61 @@ struct ServerTable {
     cwd: Option<PathBuf>,
     url: Option<String>,
     headers: BTreeMap<String, String>,
+    ca_cert: Option<PathBuf>,
+    start: Vec<String>,
+    identities: BTreeMap<String, Identity>,
+    bad_tokens: BadTokens,
 }
 
 impl TryFrom<ServerTable> for Server {
     type Error = &'static str;
 
     fn try_from(table: ServerTable) -> Result<Self, Self::Error> {
-        let ServerTable { command, args, env, cwd, url, headers } = table;
+        let ServerTable {
+            command,
+            args,
+            env,
+            cwd,
+            url,
+            headers,
+            ca_cert,
+            start,
+            identities,
+            bad_tokens,
+        } = table;
+        let needs_url = ca_cert.is_some()
+            || !start.is_empty()
+            || !identities.is_empty()
+            || bad_tokens != BadTokens::default();
         match (command, url) {
-            (Some(_), Some(_)) => Err("this server has both `command` and `url`; keep one"),
+            (Some(_), Some(_)) => Err(
+                "this server has both `command` and `url`; keep one, or give the command as `start` if it serves the URL",
+            ),
             (None, None) => Err("this server has neither `command` nor `url`; add one"),
             (Some(_), None) if !headers.is_empty() => {
                 Err("`headers` do not apply to a `command`; use `env`")
             }
+            (Some(_), None) if needs_url => Err(
+                "`start`, `ca_cert`, `identities` and `bad_tokens` do not apply to a `command`; they need a `url`",
+            ),
             (Some(command), None) => Ok(Self::Command { command, args, env, cwd }),
-            (None, Some(url)) if args.is_empty() && env.is_empty() && cwd.is_none() => {
-                Ok(Self::Url { url, headers })
+            (None, Some(url))
+                if args.is_empty() && (!start.is_empty() || env.is_empty() && cwd.is_none()) =>
+            {
+                Ok(Self::Url(UrlServer {
+                    url,
+                    headers,
+                    ca_cert,
+                    start,
+                    env,
+                    cwd,
+                    identities,
+                    bad_tokens,
+                }))
             }
-            (None, Some(_)) => {
-                Err("`args`, `env` and `cwd` do not apply to a `url`; use `headers`")
-            }
+            (None, Some(_)) => Err(
+                "`args`, `env` and `cwd` do not apply to a `url`; use `headers`, or `start` with `env` and `cwd`",
+            ),
         }
     }
 }

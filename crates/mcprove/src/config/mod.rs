@@ -1,5 +1,6 @@
 //! `mcprove.toml`, read from the working directory.
 
+mod access;
 mod fields;
 mod mistake;
 #[cfg(test)]
@@ -8,8 +9,9 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub(crate) use access::Credentials;
 use fields::{ClientName, Level, Pattern, RuleId, Selector, Values};
-pub(crate) use fields::{Server, client_name, selector};
+pub(crate) use fields::{Server, UrlServer, client_name, selector};
 use mcprove_engine::{Error, Options, read_text_file};
 use serde::Deserialize;
 use toml::Spanned;

@@ -72,11 +72,11 @@ fn https_at_a_plain_port() {
 #[test]
 fn a_401() {
     each_case([Http, Sse], |&transport| {
-        let running = Specimen::on(transport).with("--token", "the-right-one").start();
+        let running = Specimen::on(transport).switch("--oauth").start();
         let url = running.target[0].as_str();
         is_refused(&[url], 3, "the server needs credentials (HTTP 401)");
         is_refused(&["--header", "Authorization: Bearer a-wrong-one", url], 3, "refused the cred");
-        mcprove(["check", "--header", "Authorization: Bearer the-right-one", url]).exits(0);
+        mcprove(["check", "--header", "Authorization: Bearer specimen-admin-token", url]).exits(0);
     });
 }
 

@@ -113,7 +113,11 @@ fn digest(run: &Run) -> String {
 
 #[test]
 fn each_fault_trips_its_rule_and_no_other() {
-    let known = faults().iter().filter(|fault| fault.rule().is_some());
+    // These need credentials or certificates, and have their tests in `access`.
+    let elsewhere = ["auth/", "transport/tls", "transport/all-interfaces"];
+    let known = faults().iter().filter(|fault| {
+        fault.rule().is_some() && !elsewhere.iter().any(|start| fault.name.starts_with(start))
+    });
     // MCPROVE_TEST_FAULTS=protocol/crash runs only the faults whose names begin so.
     let wanted = std::env::var("MCPROVE_TEST_FAULTS").unwrap_or_default();
     let chosen = known.filter(|fault| fault.name.starts_with(&wanted));

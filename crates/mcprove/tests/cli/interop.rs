@@ -5,7 +5,7 @@
 use mcprove_wire::Revision;
 use serde_json::{Value, json};
 
-use crate::support::{Running, each_case, mcprove};
+use crate::support::{Guarded, MCPROVE, Run, Running, Workspace, browser, each_case, mcprove};
 
 const INTEROP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../interop");
 const LEGACY: &str = "2025-11-25";
@@ -98,4 +98,25 @@ fn python_sdk() {
 fn rust_sdk() {
     let command = [format!("{INTEROP}/rust/target/debug/mcprove-interop-rmcp")];
     exercise(&command, [STDIO, HTTP].map(|mode| Mode { elicits_in: &[], ..mode }), false);
+}
+
+#[test]
+#[ignore = "needs interop/python/.venv"]
+fn login_at_the_python_sdks_authorization_server() {
+    let command =
+        [".venv/bin/python", "oauth_server.py"].map(|file| format!("{INTEROP}/python/{file}"));
+    let server = Guarded::adopt(Workspace::new(), Running::start(&command, true), "");
+    let is_clean =
+        |check: &Run| check.findings().iter().all(|finding| finding["severity"] == "info");
+    let check = server.check(&["--only", "auth"]);
+    assert!(is_clean(check.exits(3)), "{check}");
+
+    browser::sign_in(server.workspace.command(MCPROVE).args(["login", "guarded", "--no-keyring"]))
+        .exits(0);
+    server.run(&["call", "get_motto"]).exits(0).says("Measure twice.");
+    let check = server.check(&["--only", "auth,protocol,transport", "--revision", "all"]);
+    assert!(is_clean(check.exits(0).omits("inconclusive")), "{check}");
+
+    server.run(&["logout"]).exits(0).says("revoked and removed");
+    server.run(&["call", "get_motto"]).exits(3);
 }

@@ -1,5 +1,6 @@
 //! The `mcprove` binary, run as a user runs it. One test binary, since each costs a link.
 
+mod access;
 mod bad_input;
 mod behaviour;
 mod by_hand;

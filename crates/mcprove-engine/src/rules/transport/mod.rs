@@ -2,6 +2,7 @@
 
 mod headers;
 mod http;
+mod listener;
 mod responses;
 mod stdio;
 mod streams;
@@ -24,4 +25,6 @@ pub(crate) const RULES: &[&Rule] = &[
     &http::SESSION_STATUS,
     &http::STREAM_CONFLICT,
     &http::ORIGIN_ACCEPTED,
+    &listener::ALL_INTERFACES,
+    &listener::TLS,
 ];

@@ -2,7 +2,7 @@ use mcprove_specimen::Transport;
 use mcprove_wire::Revision;
 
 use super::proxy::{self, Meddler};
-use crate::support::{Specimen, mcprove};
+use crate::support::{Guarded, IDENTITIES, Specimen, Workspace, mcprove};
 
 /// A specimen that breaks one requirement, and the rule that must say so.
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub(super) struct Breach {
     revision: Option<Revision>,
     specimen: Vec<(&'static str, String)>,
     options: Vec<&'static str>,
+    guarded: bool,
     meddler: Option<Meddler>,
 }
 
@@ -28,12 +29,18 @@ impl Breach {
             revision,
             specimen: Vec::new(),
             options: Vec::new(),
+            guarded: false,
             meddler: None,
         }
     }
 
     pub(super) fn on(self, transport: Transport) -> Self {
         Self { transport, ..self }
+    }
+
+    /// Over HTTP behind OAuth, with a config that has credentials, bad tokens and an identity.
+    pub(super) fn guarded(self) -> Self {
+        Self { guarded: true, ..self.on(Transport::Http) }
     }
 
     pub(super) fn revision(self, revision: Revision) -> Self {
@@ -93,11 +100,18 @@ impl Breach {
             specimen = specimen.with(flag, value);
         }
         words.extend(&self.options);
+        if self.guarded {
+            specimen = specimen.switch("--oauth");
+        }
         let mut running = specimen.start();
         if let Some(meddler) = self.meddler {
             running.target[0] = proxy::start(&running.target[0], meddler);
         }
-        let run = mcprove(running.after(&words));
+        let run = if self.guarded {
+            Guarded::adopt(Workspace::new(), running, IDENTITIES).run(&words)
+        } else {
+            mcprove(running.after(&words))
+        };
         let findings = run.findings();
         let mut named = findings.iter().flat_map(|found| found["requirements"].as_array().unwrap());
         let report = run.json();

@@ -1,5 +1,6 @@
 //! Each requirement that a rule claims is broken by a specimen, and the rule names it.
 
+mod authorization;
 mod breach;
 mod http;
 mod messages;
@@ -19,6 +20,7 @@ const NOT_YET_TESTED: &str = include_str!("not_yet_tested.txt");
 
 fn breaches() -> Vec<Breach> {
     let mut all = Vec::new();
+    all.extend(authorization::breaches());
     all.extend(messages::breaches());
     all.extend(metadata::breaches());
     all.extend(http::breaches());
@@ -29,7 +31,9 @@ fn breaches() -> Vec<Breach> {
 fn each_breach_is_found_and_named() {
     let wanted = std::env::var("MCPROVE_TEST_ROWS").unwrap_or_default();
     let is_wanted = |breach: &Breach| wanted.split(',').any(|start| breach.row.starts_with(start));
-    each_case(breaches().into_iter().filter(is_wanted), Breach::is_found);
+    let can_show =
+        |breach: &Breach| cfg!(target_os = "linux") || breach.rule != "transport/all-interfaces";
+    each_case(breaches().into_iter().filter(is_wanted).filter(can_show), Breach::is_found);
 }
 
 #[test]

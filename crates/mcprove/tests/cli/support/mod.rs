@@ -1,5 +1,7 @@
 //! What the tests share: running mcprove, starting the specimen, and running cases side by side.
 
+pub(crate) mod browser;
+mod guarded;
 mod run;
 mod site;
 mod specimen;
@@ -7,6 +9,7 @@ mod specimen;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
+pub(crate) use guarded::{Guarded, IDENTITIES};
 pub(crate) use run::{MCPROVE, Run, Workspace, mcprove};
 pub(crate) use site::{reply, site};
 pub(crate) use specimen::{Running, Specimen};

@@ -56,7 +56,11 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) fn of(command: &mut Command) -> Self {
-        let Output { status, stdout, stderr } = command.output().unwrap();
+        let output = command.output().unwrap();
+        Self::finished(command, output)
+    }
+
+    pub(super) fn finished(command: &Command, Output { status, stdout, stderr }: Output) -> Self {
         Self {
             command: format!("{:?}", command.get_args().collect::<Vec<_>>()),
             code: status.code(),

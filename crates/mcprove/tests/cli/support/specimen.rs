@@ -23,6 +23,12 @@ impl Specimen {
         self
     }
 
+    /// Adds one that takes no value.
+    pub(crate) fn switch(mut self, flag: &str) -> Self {
+        self.args.push(flag.to_owned());
+        self
+    }
+
     pub(crate) fn fault(self, name: &str) -> Self {
         self.with("--fault", name)
     }

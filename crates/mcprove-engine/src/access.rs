@@ -1,0 +1,73 @@
+//! What the user knows about a server's authorization.
+
+use std::sync::Arc;
+
+use mcprove_wire::oauth::Login;
+use wildmatch::WildMatch;
+
+/// Credentials to test with, besides the endpoint's own. They go only to the endpoint.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Access {
+    pub identities: Vec<Identity>,
+    /// A real token whose time is up.
+    pub expired_token: Option<String>,
+    /// A valid token that was issued for another resource.
+    pub wrong_audience_token: Option<String>,
+}
+
+/// Someone who uses the server. With neither headers nor a login, an anonymous client.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Identity {
+    pub name: String,
+    pub headers: Vec<(String, String)>,
+    pub login: Option<Arc<Login>>,
+    /// By name.
+    pub tools: Rights,
+    /// By URI.
+    pub resources: Rights,
+}
+
+/// Globs of what an identity may use and must not. Nothing is expected of the rest.
+#[derive(Clone, Debug, Default)]
+pub struct Rights {
+    pub granted: Vec<String>,
+    pub forbidden: Vec<String>,
+}
+
+impl Identity {
+    pub(crate) fn is_anonymous(&self) -> bool {
+        self.headers.is_empty() && self.login.is_none()
+    }
+}
+
+impl Rights {
+    /// Of two globs that match, the one with more literal characters decides; in a tie, the ban.
+    pub(crate) fn grants(&self, name: &str) -> Option<bool> {
+        let closest = |globs: &[String]| {
+            let matching = globs.iter().filter(|glob| WildMatch::new(glob).matches(name));
+            matching.map(|glob| glob.chars().filter(|c| !"*?".contains(*c)).count()).max()
+        };
+        let (granted, forbidden) = (closest(&self.granted), closest(&self.forbidden));
+        granted.or(forbidden).map(|_| granted > forbidden)
+    }
+
+    pub(crate) fn globs(&self) -> impl Iterator<Item = &String> {
+        self.granted.iter().chain(&self.forbidden)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_closer_glob_decides() {
+        let list = |globs: &str| globs.split(' ').map(Into::into).collect();
+        let rights = Rights { granted: list("get_* a*"), forbidden: list("*_* get_key *z") };
+        let grants =
+            ["get_note", "get_key", "put_note", "az", "other"].map(|name| rights.grants(name));
+        assert_eq!(grants, [Some(true), Some(false), Some(false), Some(false), None]);
+    }
+}
