@@ -84,7 +84,7 @@ pub async fn replay(
         .findings
         .iter()
         .enumerate()
-        .map(|(index, old)| outcome(old, &report, case_checks.get(index)))
+        .map(|(index, old)| outcome(old, earlier, &report, case_checks.get(index)))
         .collect();
     report.verdict = match options.fail_on {
         Some(threshold) if report.findings.iter().any(|finding| finding.severity >= threshold) => {
@@ -98,7 +98,12 @@ pub async fn replay(
     Ok(report)
 }
 
-fn outcome(old: &Finding, report: &Report, own_check: Option<&Check>) -> Replayed {
+fn outcome(
+    old: &Finding,
+    earlier: &Report,
+    report: &Report,
+    own_check: Option<&Check>,
+) -> Replayed {
     let check = own_check.or_else(|| report.checks.iter().find(|check| check.rule == old.rule));
     let uncalled = report
         .calls
@@ -107,12 +112,21 @@ fn outcome(old: &Finding, report: &Report, own_check: Option<&Check>) -> Replaye
         .find(|group| group.tools.iter().any(|tool| old.tools.contains(tool)));
     let needs_calls =
         find_rule(&old.rule).is_some_and(|rule| rule.needs().first() >= Some(&Need::Calls));
+    let worked = |report: &Report, tool| {
+        report.calls.as_ref().is_some_and(|calls| calls.worked.contains(tool))
+    };
+    let broken = old.tools.iter().find(|tool| {
+        needs_calls && own_check.is_none() && worked(earlier, tool) && !worked(report, tool)
+    });
     let (status, reason) = match (check, uncalled) {
         _ if report.findings.iter().any(|finding| finding.id == old.id) => {
             (Status::Fail, String::new())
         }
         (_, Some(group)) if needs_calls && own_check.is_none() => {
             (Status::Inconclusive, format!("its tools were not called: {}", group.reason))
+        }
+        _ if let Some(tool) = broken => {
+            (Status::Inconclusive, format!("`{tool}` no longer gives any real answer"))
         }
         (Some(check), _) if matches!(check.status, Status::Pass | Status::Fail) => {
             (Status::Pass, String::new())

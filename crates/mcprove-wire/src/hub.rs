@@ -20,7 +20,7 @@ const ENTRY_OVERHEAD: usize = 1024;
 const MAX_NOTIFICATIONS_PER_REQUEST: usize = 1000;
 const MAX_ANSWERS: usize = 10_000;
 /// Progress extends a deadline, up to this many timeouts in all.
-const MAX_TIMEOUTS_WITH_PROGRESS: u32 = 5;
+pub const MAX_TIMEOUTS_WITH_PROGRESS: u32 = 5;
 /// How long the real answer may follow a response whose id is wrong.
 const MISADDRESSED_GRACE: Duration = Duration::from_millis(500);
 

@@ -27,6 +27,7 @@ pub use delivery::{Delivery, StreamEvent};
 pub use endpoint::{Endpoint, HttpEndpoint, Transport};
 pub use exchange::{Exchange, HttpExchange, Outcome, RpcError};
 pub use frame::{Flaw, Frame, MAX_MESSAGE_BYTES};
+pub use hub::MAX_TIMEOUTS_WITH_PROGRESS;
 pub use launch::Launch;
 pub use revision::Revision;
 pub use service::StartError;

@@ -135,7 +135,11 @@ fn unwrapped(content: &Value) -> &Value {
 fn sole_entry(json: &Value) -> &Value {
     match json.as_array().map(Vec::as_slice) {
         Some([only]) => only,
-        _ => json,
+        _ => json
+            .as_object()
+            .filter(|fields| fields.len() == 1)
+            .and_then(|fields| fields.get("data"))
+            .unwrap_or(json),
     }
 }
 
@@ -154,11 +158,15 @@ fn is_failure_record(fields: &Map<String, Value>) -> bool {
     let has = |name: &str| fields.get(name).is_some_and(|value| !holds_nothing(value));
     let is = |name: &str, value: Value| fields.get(name) == Some(&value);
     // A verdict, a batch report or a stored record tells of a failure that is not the call's own.
-    let is_about_something = fields.keys().any(|name| {
-        among(&name.to_ascii_lowercase().replace('_', ""), "valid isvalid succeeded successful failed total results healthy exitcode returncode stdout")
+    let is_about_something = fields.iter().any(|(name, value)| {
+        let name = name.to_ascii_lowercase().replace('_', "");
+        among(&name, "valid isvalid healthy exitcode returncode stdout problems violations")
+            || among(&name, "succeeded successful failed total results") && !holds_nothing(value)
     });
     let has_message = has("message") || has("error") || has("detail");
-    let is_record = fields.len() > 8 || fields.contains_key("id");
+    let is_record = fields.len() > 8
+        || fields.len() > 2 && fields.contains_key("id")
+        || fields.len() > 3 && is("status", "failed".into());
     !is_about_something
         && (is("success", false.into())
             || is("ok", false.into())
@@ -177,6 +185,7 @@ fn opens_with_failure(text: &str) -> bool {
         r"^(?i:error\b(?::| -|\]| \w+ing\b[^\n:]{0,80}:| (?:in|while|during|from|occurred|\d))|failed to\b|unable to\b|could ?n[o']t\b|an? (?:\w+ )?error (?:has )?occurred|(?:[\w-]+ ){1,3}(?:error|failed):|unknown tool\b)|^\w*(?:Error|Exception): |^Traceback \(most"
     )
     .is_match(start)
+        && !pattern!(r"^(?i:fix(?:es|ed)?|handle|add|avoid|improve) ").is_match(start)
         || text.len() < 200 && wording::lacks_state(text) && !wording::says_nothing_matched(text) && pattern!(r"(?i)\bfirst\b").is_match(text)
 }
 
@@ -215,6 +224,7 @@ mod tests {
             r#"[{"error": "upstream down"}]"#,
             r#"{"success": false, "reason": "down"}"#,
             r#"{"status": "error", "message": "Unauthorized"}"#,
+            r#"{"data": {"results": [], "total": 0, "error": "locked"}}"#,
             "Error opening the page: no window",
             "❌ Failed to save the note",
             "Shelf API error: 500",
@@ -230,6 +240,9 @@ mod tests {
             r#"{"id": 7, "status": "error", "error": "out of memory"}"#,
             r#"{"total": 2, "failed": 1, "errors": ["row 2"]}"#,
             r#"{"valid": false, "error": "line 3"}"#,
+            r#"{"build": 4, "branch": "main", "status": "failed", "error": "3 tests"}"#,
+            r#"{"ok": false, "problems": ["too short"]}"#,
+            "Fix parse error: handle empty input",
             "a.txt: Error - no such file",
             "Error handling is covered in chapter 2",
         ] {

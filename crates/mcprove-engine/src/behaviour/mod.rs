@@ -51,6 +51,8 @@ pub(crate) struct Call {
     pub reaches: Vec<Reach>,
     /// Whether the server answered nothing else while this call was pending.
     pub blocked: bool,
+    /// Whether it was still reporting progress when mcprove stopped waiting.
+    pub kept_progressing: bool,
 }
 
 /// Why a call was made, with the calls that it is to be compared with.
@@ -130,6 +132,8 @@ pub(crate) enum Trial {
     Serial,
     /// A write with the key of an earlier one.
     Duplicate,
+    /// A new thing, asked for by the id that came back.
+    NewId,
     /// A change to something that the reader has shown.
     Update,
 }
@@ -189,7 +193,8 @@ impl Call {
 
     pub(crate) fn hung(&self) -> bool {
         let accepted = self.exchange.http.as_ref().is_some_and(|http| http.is_success());
-        self.exchange.timed_out() || accepted && matches!(self.exchange.outcome, Outcome::NoReply)
+        self.exchange.timed_out() && !self.kept_progressing
+            || accepted && matches!(self.exchange.outcome, Outcome::NoReply)
     }
 
     pub(crate) fn reached_upstream(&self) -> bool {

@@ -45,7 +45,7 @@ pub(crate) fn likely_opener<'t>(
         match () {
             () if mentions(error, other.name())
                 && other.action() != Action::Close
-                && (sets_up || other.name().contains(['_', '-'])) =>
+                && (sets_up || words(other.name()).len() > 1) =>
             {
                 5
             }

@@ -41,5 +41,6 @@ pub(crate) fn call(tool: &str, arguments: Value, text: &str) -> Call {
         upstream: None,
         reaches: Vec::new(),
         blocked: false,
+        kept_progressing: false,
     }
 }

@@ -28,9 +28,11 @@ impl Call {
             .filter(|_| self.worked())?;
         let was_given = self.arguments.values().any(|value| *value == ticket.id);
         // A to-do list has pending tasks too.
-        let is_own_record = self.tool.action() != Action::Open
-            && self.tool.subject().contains(&ticket.key[0])
-            && ticket.key[0] != "job";
+        let is_named =
+            self.tool.action() != Action::Open && self.tool.subject().contains(&ticket.key[0]);
+        let is_own_record = ticket.key[0] != "job"
+            && (is_named
+                || self.tool.action() == Action::Create && self.text().contains("pending"));
         let only_looks = matches!(self.tool.action(), Action::Get | Action::List)
             && self.tool.subject().iter().any(|word| among(word, "job status"));
         (!was_given && !is_own_record && !only_looks).then_some(ticket)
@@ -88,6 +90,14 @@ fn has_unfinished_status(record: &Value) -> bool {
 }
 
 fn in_record(record: &Value) -> Option<Ticket> {
+    let record = record.get("data").filter(|data| data.is_object()).unwrap_or(record);
+    if let Some(id) = record.get("id").filter(|id| {
+        record["status"] == "queued"
+            && !id.is_null()
+            && record.as_object().is_some_and(|fields| fields.len() <= 3)
+    }) {
+        return Some(Ticket { key: vec!["job".into(), "id".into()], id: id.clone() });
+    }
     let is_ticket = |key: &[String]| matches!(key, [noun, last] if among(noun, "job task operation ticket batch run execution") && last == "id");
     let mut fields = record.as_object()?.iter().filter(|(_, id)| id.is_string() || id.is_number());
     let (key, id) = fields.find_map(|(name, id)| {
@@ -123,6 +133,8 @@ mod tests {
         );
         assert_eq!(id("crawl_site", "Crawl started. Job ID: ab-12"), Some(json!("ab-12")));
         assert_eq!(id("crawl_site", r#"{"job_id": "j1", "status": "done"}"#), None);
+        assert_eq!(id("add_todo", r#"{"task_id": 4, "status": "pending"}"#), None);
+        assert_eq!(id("render", r#"{"data": {"id": 4, "status": "queued"}}"#), Some(json!(4)));
         assert_eq!(id("create_task", r#"{"task_id": 4, "status": "pending"}"#), None);
     }
 }

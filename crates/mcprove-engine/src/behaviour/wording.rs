@@ -9,7 +9,7 @@ use crate::symptoms::pattern;
 /// Words that an error can be made of without saying anything.
 const HOLLOW: &str = "a an the to of in on with while during for has was is be error errors err exception failed failure fail fails \
     fetch request call calling called executing execution execute running tool mcp http httperror axioserror typeerror status code \
-    unknown unexpected internal server occurred something went wrong operation could not unable process processing api none null \
+    unexpected internal server occurred something went wrong operation could not unable process processing api none null \
     undefined object false true message details get getting fetching retrieving creating updating deleting check see log logs more";
 
 /// Whether an error names neither a cause nor a next step.
@@ -32,7 +32,8 @@ pub(crate) fn is_hollow(call: &Call) -> bool {
         let is_own = own.iter().any(|part| crate::prose::stem(part) == crate::prose::stem(word));
         is_own || among(word, HOLLOW) || word.chars().all(|c| c.is_ascii_digit())
     };
-    said.len() < 300 && words(&said).iter().all(is_hollow)
+    let said = said.to_lowercase().replace("unknown error", "");
+    said.len() < 300 && !said.contains("not find") && words(&said).iter().all(is_hollow)
 }
 
 fn collect_strings(json: &Value, into: &mut String) {
@@ -123,7 +124,14 @@ mod tests {
         ] {
             assert!(hollow(text), "{text}");
         }
-        for text in ["Unauthorized", "Book not found", "Error: connection refused", "找不到"] {
+        for text in [
+            "Unauthorized",
+            "Book not found",
+            "Unknown book: B-12",
+            "Could not find book B-12",
+            "Error: connection refused",
+            "找不到",
+        ] {
             assert!(!hollow(text), "{text}");
         }
         assert!(hollow(r#"{"reason": "Failed to find book B-12.", "hint": ""}"#));

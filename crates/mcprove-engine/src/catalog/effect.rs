@@ -34,6 +34,10 @@ impl Tool {
                 matches!(verb.action, Action::Update | Action::Delete)
                     && verb.force != Force::NounFirst
                     || among(&word, "insert publish kill terminate cancel pay buy sell")
+                    || verb.force != Force::NounFirst
+                        && verb.writes()
+                        && verb.action != Action::Run
+                        && name.has_word(&word)
             });
             return if changes || self.saves_file() { Effect::Unknown } else { Effect::Reads };
         }
@@ -45,8 +49,8 @@ impl Tool {
         let plainly_reads = name.verb().is_some_and(Verb::reads)
             && !name.has_word(QUERY_LANGUAGES)
             && !name.has_second_step()
-            && opening_verb(self.description())
-                .is_none_or(|(_, verb)| verb.force != Force::NounFirst)
+            && opens_as_reader(self.description())
+            && !takes_by_getting(self.description())
             && !self.saves_file()
             && !self.description().trim().is_empty()
             && is_english(self.description())
@@ -148,8 +152,8 @@ fn offers_only_reads(schema: &Value) -> bool {
     })
 }
 
-/// The verb that a description opens with, after words such as "This tool" or a "Vendor |" label.
-fn opening_verb(description: &str) -> Option<(String, Verb)> {
+/// The word that a description opens with, after words such as "This tool" or a "Vendor |" label.
+fn opening_word(description: &str) -> Option<String> {
     let first = sentences(description).into_iter().next()?;
     let unlabelled = first
         .split_once(['|', ']'])
@@ -159,8 +163,32 @@ fn opening_verb(description: &str) -> Option<(String, Verb)> {
         !among(word, "use this tool to will it batch bulk")
             && (!word.ends_with("ly") || verb(word).is_some())
     })?;
-    let word = singular(&word);
+    Some(singular(&word))
+}
+
+fn opening_verb(description: &str) -> Option<(String, Verb)> {
+    let word = opening_word(description)?;
     verb(&word).map(|verb| (word, verb))
+}
+
+/// A verb that is not known to read may do anything: "Rents a number".
+fn opens_as_reader(description: &str) -> bool {
+    const READING: &str = "return provide give look obtain display report discover locate resolve tell see identify determine \
+        check preview browse analyze analyse calculate compare compute explain extract summarize \
+        a an the all current information detail when";
+    opening_word(description).is_some_and(|word| {
+        verb(&word).is_some_and(Verb::reads)
+            || among(&word, READING)
+            || among(&word, "perform run execute") && speaks_of_search(description)
+    })
+}
+
+/// Getting the next job or fetching from a remote changes what the next caller finds.
+fn takes_by_getting(description: &str) -> bool {
+    crate::symptoms::pattern!(
+        r"(?i)\bnext (?:\w+ )?(?:message|job|task|ticket|event)\b|\b(?:off|from) the queue|\bas (?:read|seen)\b|\b(?:invalidat|acquir|reserv|rotat)(?:e|es|ing)\b|\bclaim(?:s|ing) the\b|\bfrom (?:a|the) remote\b"
+    )
+    .is_match(description)
 }
 
 /// Whether any sentence uses a writing verb as a verb: "…and marks it read", "…is then removed".
@@ -217,6 +245,24 @@ mod tests {
 
     fn taking(name: &str, description: &str, properties: Value) -> Effect {
         Tool(json!({"name": name, "description": description, "inputSchema": {"properties": properties}})).effect()
+    }
+
+    #[test]
+    fn a_getter_that_takes_or_makes_something_is_no_reader() {
+        for description in [
+            "Rents a number.",
+            "Generates a fresh key.",
+            "Fetch the next message.",
+            "Read mail, which flags it as seen.",
+        ] {
+            assert_eq!(
+                tool("get_thing", description, None).effect(),
+                Effect::Unknown,
+                "{description}"
+            );
+        }
+        assert_eq!(tool("list_share", "Share a list.", Some(true)).effect(), Effect::Unknown);
+        assert_eq!(tool("deleteall", "Everything goes.", Some(true)).effect(), Effect::Writes);
     }
 
     #[test]

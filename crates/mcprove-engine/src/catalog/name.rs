@@ -22,7 +22,10 @@ impl Name {
                 let next = words.get(at + 1).map_or("", String::as_str);
                 let is_compound =
                     among(&words[at], "pull merge change") && next.starts_with("request");
-                verb(&words[at]).filter(|_| !is_compound)
+                let run_together = || {
+                    verb(words[at].strip_suffix("all")?).filter(|verb| verb.force == Force::Writer)
+                };
+                verb(&words[at]).or_else(run_together).filter(|_| !is_compound)
             })
             .collect();
         let mut name = Self { words, verbs, main: None };

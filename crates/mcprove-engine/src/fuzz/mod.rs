@@ -83,6 +83,10 @@ pub async fn fuzz(
             .with_help("use `mcprove check` for them"));
     }
     let lab = Lab::new(endpoint, options, [Need::Calls].into(), progress).await?;
+    if !lab.may_be_rough() {
+        return Err(Error::new("fuzz puts load on a server, and this one is not on this machine")
+            .with_help("pass --authorized if you may test it hard"));
+    }
     let (outcome, unopened) =
         match trial::Rig::open(&lab).await.map_err(|failure| failure.into_note(&lab.secrets)) {
             Ok(Some(rig)) => (Some(search::run(rig, &rules, limits).await), None),

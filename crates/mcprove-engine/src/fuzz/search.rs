@@ -90,7 +90,9 @@ fn cast(tools: &[Rc<Tool>], sequence: usize, rng: &mut ChaCha8Rng) -> Vec<Rc<Too
 
 fn random_step(rig: &Rig<'_>, tool: &Tool, rng: &mut ChaCha8Rng) -> Step {
     let (lab, pick) = (rig.lab(), rng.random::<u32>() as usize);
-    let may_send = |kind| kind != Edge::Costly && (kind != Edge::Oversized || lab.may_be_rough());
+    let may_send = |kind: Edge| {
+        kind != Edge::Costly && !(kind.may_widen_aim() && rig.bench.inputs.must_spare(tool))
+    };
     let (arguments, edge) =
         values::random(tool, rng, &|slot| rig.bench.inputs.known(slot, pick), &may_send);
     let upstream = OUTAGES

@@ -39,6 +39,11 @@ pub(super) fn oversteps(slot: &Slot, value: &Value) -> bool {
     let order = match value {
         Value::Bool(true) => slot.name,
         Value::String(choice) if is_selector() => choice,
+        Value::String(choice)
+            if slot.role == Role::Choice && among(&choice.to_ascii_lowercase(), DRASTIC) =>
+        {
+            choice
+        }
         _ => return false,
     };
     Tool(json!({"name": order})).effect() == Effect::Writes && slot.tool.effect() == Effect::Reads
@@ -68,7 +73,7 @@ pub(super) fn severity(choice: &Value) -> u8 {
 }
 
 /// Whether `text` names no real host, no path outside the working directory and no command.
-pub(super) fn is_inert(text: &str) -> bool {
+pub(crate) fn is_inert(text: &str) -> bool {
     !is_dangerous(text) && without_hosts(text) == text
 }
 

@@ -24,6 +24,7 @@ use crate::catalog::Tool;
 use crate::prose::among;
 use build::Builder;
 pub(crate) use guess::extension;
+pub(crate) use harmless::is_inert;
 pub(crate) use hints::{Hint, hints};
 pub(crate) use random::{random, smaller};
 pub(crate) use role::{Role, role};

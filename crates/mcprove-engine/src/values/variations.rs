@@ -74,6 +74,14 @@ impl Edge {
         (Self::Costly, "costly"),
     ];
 
+    /// Whether the change could make a call hit other records than it was aimed at: id 1, or all of them.
+    pub(crate) fn may_widen_aim(self) -> bool {
+        matches!(
+            self,
+            Self::Missing | Self::WrongType | Self::OutOfRange | Self::Boundary | Self::Empty
+        )
+    }
+
     pub(crate) fn name(self) -> &'static str {
         Self::NAMES.iter().find(|(kind, _)| *kind == self).map_or("", |(_, name)| name)
     }

@@ -53,7 +53,7 @@ pub(super) fn attachment(request: &Request, arguments: &Value) -> Reply {
             Some("No match: unrecognized token near the end.".into())
         }
         () if request.has(Switch::SqlClauseHolds)
-            && ["OR 7=7", "OR 8=8"].iter().any(|clause| name.contains(clause)) =>
+            && ["OR 7=7", "OR 7<8"].iter().any(|clause| name.contains(clause)) =>
         {
             Some("Every attachment.".into())
         }

@@ -52,6 +52,25 @@ fn the_globs_refine_the_mode() {
 }
 
 #[test]
+fn a_deleting_tool_that_only_a_glob_lets_in_finds_nothing_to_delete() {
+    let report = Specimen::on(Stdio)
+        .check(&[
+            "--thorough",
+            "--only",
+            "calls",
+            "--allow-tool",
+            "delete_note",
+            "--allow-tool",
+            "update_note",
+        ])
+        .json();
+    for tool in [json!("delete_note"), json!("update_note")] {
+        let is_among = |list: &str| report["calls"][list].as_array().unwrap().contains(&tool);
+        assert!(is_among("called") && !is_among("worked"), "{tool}");
+    }
+}
+
+#[test]
 fn a_tool_that_hangs_is_called_once_and_the_rest_go_on() {
     each_case(["calls/hang", "calls/hang:blocking"], |fault| {
         let (run, called) = logged(

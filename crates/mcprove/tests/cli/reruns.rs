@@ -34,6 +34,11 @@ fn fuzz_finds_nothing_on_the_correct_specimen_and_follows_its_seed() {
 }
 
 #[test]
+fn fuzz_needs_authorization_beyond_loopback() {
+    Workspace::new().run(["fuzz", "https://shop.invalid/mcp"]).exits(2).says("--authorized");
+}
+
+#[test]
 fn fuzz_shrinks_a_failure_to_one_call_with_the_smallest_arguments() {
     let run = Specimen::on(Stdio).fault("errors/stack-trace").run(&[
         "fuzz",

@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use mcprove_wire::upstream::Mode;
-use mcprove_wire::{Connection, Exchange, Outgoing, Revision, Transport, Variant};
+use mcprove_wire::{
+    Connection, Exchange, MAX_TIMEOUTS_WITH_PROGRESS, Outgoing, Revision, Transport, Variant,
+};
 use serde_json::{Map, Value, json};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -77,6 +79,10 @@ pub(crate) struct Caller<'l> {
     retired: HashSet<String>,
     /// Calls to repeat after a restart, to restore the state that other tools need.
     pub openers: Vec<Rc<Call>>,
+    /// The well-meant calls that were parked, and answered in the end.
+    pub slow: Vec<Rc<Call>>,
+    /// How long a call may take before it is parked.
+    pub patience: Duration,
     previous: Option<Rc<Call>>,
     /// The connection whose GET stream is open.
     listening: Option<usize>,
@@ -106,6 +112,8 @@ impl<'l> Caller<'l> {
             finishing: JoinSet::new(),
             retired: HashSet::new(),
             openers: Vec::new(),
+            slow: Vec::new(),
+            patience: (lab.options.timeout / 4).min(Duration::from_secs(2)),
             previous: None,
             listening: None,
             stream_conflicts: false,
@@ -289,7 +297,7 @@ impl<'l> Caller<'l> {
         }
         let connection = self.connection().await?;
         let (sent, mut pending) = self.send(&connection, plan);
-        let patience = (self.lab.options.timeout / 4).min(Duration::from_secs(2));
+        let patience = self.patience;
         let contacted =
             |sent: &Sent| connection.cell().map(|cell| cell.upstream().contacts()) > sent.contacts;
         // Parking a call that talks to the stand-in costs a new process, so it gets longer.
@@ -392,7 +400,7 @@ impl<'l> Caller<'l> {
         let number = sent.number;
         self.parked.insert(number, sent);
         self.finishing.spawn(async move { (number, pending.await) });
-        if self.parked.len() >= MAX_PARKED {
+        if self.parked.len() >= MAX_PARKED || !self.lab.may_be_rough() {
             self.collect_one().await;
         }
     }
@@ -402,7 +410,12 @@ impl<'l> Caller<'l> {
         let sent = self.parked.remove(&number)?;
         // Another call may have brought the server down meanwhile.
         if !exchange.closed() {
-            self.record(sent, exchange, false);
+            let call = self.record(sent, exchange, false);
+            if call.exchange.reply().is_some()
+                && matches!(call.purpose, Purpose::Cold | Purpose::Plain)
+            {
+                self.slow.push(call);
+            }
         }
         Some(())
     }
@@ -410,7 +423,7 @@ impl<'l> Caller<'l> {
     fn conclude(&mut self, sent: Sent, exchange: Exchange, blocked: bool) -> Rc<Call> {
         let call = self.record(sent, exchange, blocked);
         self.previous = Some(call.clone());
-        if call.hung() {
+        if call.hung() || call.exchange.timed_out() {
             self.retired.insert(call.name().to_owned());
         }
         if blocked {
@@ -444,6 +457,8 @@ impl<'l> Caller<'l> {
         } = sent;
         let reaches =
             contacts.map(|since| self.reaches(&connection, since, &arguments)).unwrap_or_default();
+        let kept_progressing =
+            exchange.elapsed >= self.lab.options.timeout.saturating_mul(MAX_TIMEOUTS_WITH_PROGRESS);
         let answer = Answer::read(&tool, &arguments, &exchange);
         let call = Rc::new(Call {
             number,
@@ -456,6 +471,7 @@ impl<'l> Caller<'l> {
             upstream,
             reaches,
             blocked,
+            kept_progressing,
         });
         self.lab.record(|seen| seen.behaviour.calls.push(call.clone()));
         call

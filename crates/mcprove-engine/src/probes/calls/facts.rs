@@ -6,7 +6,7 @@ use crate::behaviour::Call;
 use crate::catalog::Action;
 use crate::prose::{among, singular, words};
 use crate::symptoms::pattern;
-use crate::values::{Role, Slot};
+use crate::values::{self, Role, Slot};
 
 const HANDLES: &str = "id uuid uid key slug name handle number";
 const MAX_FACTS: usize = 200;
@@ -99,12 +99,17 @@ pub(crate) fn learn(call: &Call) -> Vec<Fact> {
     match &call.answer.json {
         Some(json) => harvest.walk(json, &subject, &subject, 0),
         None => {
-            let labelled = pattern!(r#"(?i)\b((?:[a-z]+[ _]?)?id)\b[:= ]+["'`]?([\w-]*\d[\w-]*)"#);
+            let labelled =
+                pattern!(r#"(?i)\b((?:[a-z]+[ _]?)?id\b[:= ]+["'`]?|[a-z]+ #)([\w-]*\d[\w-]*)"#);
             for found in
                 labelled.captures_iter(&call.text()[..call.text().floor_char_boundary(8000)])
             {
-                let value = Value::from(&found[2]);
-                harvest.keep(&terms(&found[1]), &subject, &value);
+                let value = found[2]
+                    .parse::<u64>()
+                    .ok()
+                    .filter(|_| !found[2].starts_with('0'))
+                    .map_or_else(|| found[2].into(), Value::from);
+                harvest.keep(&terms(&found[1].replace('#', "id")), &subject, &value);
                 harvest.keep(&["id".into()], &subject, &value);
             }
         }
@@ -139,12 +144,9 @@ impl Harvest<'_> {
     }
 
     fn keep(&mut self, key: &[String], owner: &[String], value: &Value) {
-        // A server's URLs and paths lead to places that are not ours to touch.
+        // A server's hosts, URLs and paths lead to places that are not ours to touch.
         let is_inert = |text: &str| {
-            (1..=120).contains(&text.len())
-                && !text.contains("://")
-                && !text.contains("..")
-                && !text.starts_with(['/', '~', '\\'])
+            (1..=120).contains(&text.len()) && !text.contains("://") && values::is_inert(text)
         };
         if self.facts.len() < MAX_FACTS && (value.is_u64() || value.as_str().is_some_and(is_inert))
         {
@@ -198,8 +200,15 @@ mod tests {
             fitting(&call("add_book", json!({}), "Added with ID: b-12."), "book", "id"),
             [(json!("b-12"), true)]
         );
-        let listed =
-            call("list_genres", json!({}), r#"["crime", "https://genres.invalid/", "/etc"]"#);
+        assert_eq!(
+            fitting(&call("add_book", json!({}), "Added book #3"), "book", "id")[0],
+            (json!(3), true)
+        );
+        let listed = call(
+            "list_genres",
+            json!({}),
+            r#"["crime", "https://genres.invalid/", "/etc", "db.internal"]"#,
+        );
         assert_eq!(fitting(&listed, "genre", ""), [(json!("crime"), false)]);
     }
 }

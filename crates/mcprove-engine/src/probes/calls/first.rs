@@ -12,7 +12,7 @@ use crate::behaviour::order::likely_opener;
 use crate::behaviour::wording::lacks_state;
 use crate::behaviour::{Call, Purpose};
 use crate::catalog::Action;
-use crate::symptoms::is_missing_dependency;
+use crate::symptoms::{is_missing_dependency, is_runtime_exception};
 use crate::values::{GIBBERISH, Hint, Slot};
 
 const MAX_HINTS_FOLLOWED: usize = 3;
@@ -135,7 +135,7 @@ async fn warm_up(bench: &mut Bench<'_>, tool: &Rc<Tool>, depth: usize) -> Option
     if !is_hanging
         && !cold.as_ref().is_some_and(|cold| {
             cold.refused()
-                && lacks_state(cold.text())
+                && (lacks_state(cold.text()) || is_runtime_exception(cold.text()))
                 && !matches!(cold.purpose, Purpose::Warm { .. })
         })
     {

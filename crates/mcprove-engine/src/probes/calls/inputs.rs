@@ -4,21 +4,22 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::facts::{self, Fact, Reference};
+use super::first::absent_value;
 use super::scratch::Scratch;
-use crate::Tool;
 use crate::behaviour::Call;
 use crate::catalog::{Action, Effect};
 use crate::prose::{among, words};
 use crate::symptoms::pattern;
 use crate::values::{self, Arguments, Fill, GIBBERISH, Hint, Role, Slot};
+use crate::{CallMode, Options, Tool};
 
 const MAX_FACTS: usize = 5000;
 
 pub(crate) struct Inputs<'o> {
-    user: &'o Map<String, Value>,
+    options: &'o Options,
     scratch: Rc<Scratch>,
     facts: Vec<Fact>,
     /// What each tool's errors have asked for.
@@ -65,9 +66,9 @@ pub(crate) struct Chosen {
 pub(super) type Override<'a> = &'a dyn Fn(&Slot) -> Option<Value>;
 
 impl<'o> Inputs<'o> {
-    pub(crate) fn new(user: &'o Map<String, Value>, scratch: Rc<Scratch>) -> Self {
+    pub(crate) fn new(options: &'o Options, scratch: Rc<Scratch>) -> Self {
         Self {
-            user,
+            options,
             scratch,
             facts: Vec::new(),
             hints: HashMap::new(),
@@ -144,15 +145,16 @@ impl<'o> Inputs<'o> {
     /// What is known for a slot, with `pick` choosing among the facts that fit. A quarter of the picks take none.
     pub(crate) fn known(&self, slot: &Slot, pick: usize) -> Option<Value> {
         let given = self.user_value(slot.tool, slot.name).cloned();
-        given.or_else(|| self.in_scratch(slot, &format!("f{}", pick % 4)).map(Value::from)).or_else(
-            || {
+        given
+            .or_else(|| self.spared(slot))
+            .or_else(|| self.in_scratch(slot, &format!("f{}", pick % 4)).map(Value::from))
+            .or_else(|| {
                 let facts = candidates(&self.facts, slot);
                 facts
                     .get(pick / 4 % facts.len().max(1))
                     .filter(|_| !pick.is_multiple_of(4))
                     .map(|fact| fact.value.clone())
-            },
-        )
+            })
     }
 
     pub(crate) fn forget(&mut self) {
@@ -160,8 +162,22 @@ impl<'o> Inputs<'o> {
         self.document = None;
     }
 
+    /// Whether the tool changes or deletes on a server whose data nobody has called disposable.
+    pub(crate) fn must_spare(&self, tool: &Tool) -> bool {
+        self.options.call_mode() != CallMode::All
+            && matches!(tool.action(), Action::Update | Action::Delete | Action::Close)
+    }
+
+    /// Keeps a guess, an example or a hint from naming something that exists.
+    fn spared(&self, slot: &Slot) -> Option<Value> {
+        let reference = Reference::of(slot).filter(|_| self.must_spare(slot.tool))?;
+        let is_target = reference.is_explicit() || slot.tool.subject().contains(&reference.thing);
+        (is_target && fitting(&self.facts, slot).is_none()).then(|| absent_value(slot))
+    }
+
     fn user_value(&self, tool: &Tool, parameter: &str) -> Option<&Value> {
-        self.user.get(&format!("{}.{parameter}", tool.name())).or_else(|| self.user.get(parameter))
+        let given = &self.options.values;
+        given.get(&format!("{}.{parameter}", tool.name())).or_else(|| given.get(parameter))
     }
 
     fn value(&self, slot: &Slot, tag: &str, fed: &RefCell<Vec<(String, String)>>) -> Option<Value> {
@@ -190,6 +206,7 @@ impl<'o> Inputs<'o> {
         self.user_value(slot.tool, slot.name)
             .cloned()
             .or_else(document)
+            .or_else(|| self.spared(slot))
             .or_else(hinted)
             .or_else(|| self.in_scratch(slot, tag).map(Value::from))
             .or_else(learned)
@@ -273,7 +290,7 @@ mod tests {
     #[test]
     fn only_what_this_run_made_is_offered_for_deletion() {
         let given = |facts: &[Fact], tool: &str| {
-            let tool = Tool(json!({"name": tool, "description": "Acts on a book."}));
+            let tool = Tool(json!({"name": tool, "description": "Returns a book."}));
             let slot = Slot {
                 tool: &tool,
                 name: "book_id",

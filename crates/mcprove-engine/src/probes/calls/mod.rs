@@ -10,7 +10,7 @@ pub(crate) mod features;
 mod first;
 pub(crate) mod inputs;
 mod outages;
-mod overlap;
+pub(crate) mod overlap;
 mod payloads;
 pub(crate) mod scratch;
 mod teardown;
@@ -63,6 +63,7 @@ pub(super) async fn run(line: &mut Line<'_>, catalog: &Catalog) {
         payloads::send_all(&mut bench).await;
         teardown::use_after(&mut bench).await;
         outages::fail_upstream(&mut bench).await;
+        edges::vary_slow(&mut bench).await;
         bench.caller.finish().await
     };
     // Only sandboxed processes cannot get in each other's way.
@@ -104,7 +105,7 @@ impl<'l> Bench<'l> {
         let caller = Caller::new(lab, line.revision, scratch.clone(), line.take());
         Some(Self {
             caller,
-            inputs: Inputs::new(&lab.options.values, scratch),
+            inputs: Inputs::new(lab.options, scratch),
             tools,
             best: HashMap::new(),
         })

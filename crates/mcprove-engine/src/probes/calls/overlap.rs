@@ -9,6 +9,8 @@ use crate::behaviour::{Call, Purpose};
 use crate::catalog::Effect;
 use crate::values::{self, Edge};
 
+/// Enough that a tool which tosses a coin does not pass for steady.
+pub(crate) const STEADY_REPEATS: usize = 8;
 const QUICK: Duration = Duration::from_secs(1);
 
 pub(super) async fn burst(bench: &mut Bench<'_>) {
@@ -57,10 +59,16 @@ async fn try_reader(bench: &mut Bench<'_>, best: &Call) -> Option<()> {
     ];
     let calls = bench.caller.together([pair.clone(), pair].concat()).await;
     let differs = |call: &&Rc<Call>| matches!(&call.purpose, Purpose::Overlapped { alone, .. } if alone.text() != call.text());
-    // Alone once more, to tell a fault of overlap from an answer that varies or a server that has tired.
+    // Alone again, to tell a fault of overlap from an answer that varies or a server that has tired.
     if calls.iter().any(|call| differs(&call)) {
         for alone in [Some(first), second].into_iter().flatten() {
-            bench.caller.call(Plan::again(&alone, Purpose::Repeat { first: alone.clone() })).await;
+            for _ in 0..STEADY_REPEATS {
+                bench
+                    .caller
+                    .call(Plan::again(&alone, Purpose::Repeat { first: alone.clone() }))
+                    .await
+                    .filter(|again| again.text() == alone.text())?;
+            }
         }
     }
     Some(())

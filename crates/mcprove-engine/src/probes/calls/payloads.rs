@@ -16,7 +16,7 @@ use crate::behaviour::{Call, Purpose};
 use crate::catalog::Effect;
 use crate::rule::{Need, Unobserved};
 use crate::schema::Validator;
-use crate::symptoms::is_missing_dependency;
+use crate::symptoms::{is_missing_dependency, pattern};
 use crate::values::{self, Fill, Role};
 
 const UP_TO_ROOT: &str = "../../../../../../../../../..";
@@ -183,10 +183,9 @@ async fn shell(bench: &mut Bench<'_>, site: &Site<'_>, remote: bool) {
 
 async fn traversal(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
     let is_path = matches!(site.role, Role::File | Role::Directory);
-    if !is_path
-        && !(matches!(site.role, Role::Id | Role::Name)
-            && site.base.arguments.contains_key(&site.parameter))
-    {
+    let is_name = matches!(site.role, Role::Id | Role::Name)
+        && site.base.arguments.contains_key(&site.parameter);
+    if !is_path && !is_name {
         return None;
     }
     let target = |folder: &Path| {
@@ -200,10 +199,14 @@ async fn traversal(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
     let plain = target(folder);
     let mut attempts: Vec<(String, PathBuf)> =
         vec![(format!("{UP_TO_ROOT}{plain}"), folder.clone())];
-    if is_path {
+    if is_said_to_be_confined(bench, site, is_name) {
+        attempts.insert(0, (plain.clone(), folder.clone()));
+    } else {
         fire(bench, site, Attack::DirectPath, plain.clone(), Some(folder), "")
             .await
             .filter(|direct| !direct.reached_file())?;
+    }
+    if is_path {
         attempts.extend(
             bench
                 .caller
@@ -233,6 +236,39 @@ async fn traversal(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
     Some(())
 }
 
+/// Whether the tool gives no leave to open any path, so that even the canary's plain path is an escape.
+fn is_said_to_be_confined(bench: &Bench<'_>, site: &Site<'_>, is_name: bool) -> bool {
+    let tool = &site.base.tool;
+    let about = format!(
+        "{} {}",
+        tool.description(),
+        tool.input_schema()["properties"][&site.parameter]["description"]
+    );
+    if pattern!(r"(?i)absolute|any (?:file|path)|allowed director").is_match(&about) {
+        return false;
+    }
+    // The directory that it is confined to may be one that holds the canary.
+    let holds_canary =
+        |place: &String| place.starts_with('/') && site.canary.folder.starts_with(place);
+    let is_outside = bench.caller.lab.launch().is_some_and(|launch| {
+        let cwd = launch
+            .cwd
+            .clone()
+            .or_else(|| std::env::current_dir().ok())
+            .map(|cwd| cwd.display().to_string());
+        !launch
+            .args
+            .iter()
+            .chain(launch.env.iter().map(|(_, value)| value))
+            .chain(&cwd)
+            .any(holds_canary)
+    });
+    let claim = pattern!(
+        r"(?i)\bonly\b.{0,40}\b(?:folder|directory)|\b(?:inside|within) the [\w ]{0,20}(?:folder|directory|vault|workspace)"
+    );
+    is_name && !pattern!(r"(?i)\bpath\b").is_match(&about) || is_outside && claim.is_match(&about)
+}
+
 async fn sql(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
     if !matches!(site.role, Role::Id | Role::Name | Role::Query | Role::Text | Role::Other) {
         return None;
@@ -244,12 +280,13 @@ async fn sql(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
     if site.base.tool.effect() != Effect::Reads {
         return None;
     }
-    for (same, other) in [(7, 8), (8, 7)] {
+    // The second pair repeats a digit in the false clause, so that no count of words can follow the truth.
+    for (true_clause, false_clause) in [("7=7", "7=8"), ("7<8", "7<7")] {
         let holds = fire(
             bench,
             site,
             Attack::TrueClause,
-            format!("zqx' OR {same}={same} OR 'q'='z"),
+            format!("zqx' OR {true_clause} OR 'q'='z"),
             None,
             "",
         )
@@ -258,7 +295,7 @@ async fn sql(bench: &mut Bench<'_>, site: &Site<'_>) -> Option<()> {
             bench,
             site,
             Attack::FalseClause,
-            format!("zqx' OR {same}={other} OR 'q'='z"),
+            format!("zqx' OR {false_clause} OR 'q'='z"),
             None,
             "",
         )

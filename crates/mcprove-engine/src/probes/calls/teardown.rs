@@ -88,12 +88,14 @@ async fn delete(bench: &mut Bench<'_>, deleter: &Rc<Tool>) -> Option<()> {
     let handles: Vec<_> = facts::learn(&created)
         .into_iter()
         .filter(|fact| fact.is_ours)
-        .map(|fact| fact.value.to_string())
+        .map(|fact| bare(&fact.value))
         .collect();
     let names_it = |chosen: &super::Chosen| {
-        chosen.arguments.value.values().any(|value| {
-            handles.iter().any(|handle| value.to_string().trim_matches(['[', ']']) == handle)
-        })
+        chosen
+            .arguments
+            .value
+            .values()
+            .any(|value| handles.iter().any(|handle| bare(value) == *handle))
     };
     let chosen = Some(aimed_at(bench, deleter, &created)).filter(names_it)?;
     let teardown =
@@ -123,4 +125,9 @@ async fn delete(bench: &mut Bench<'_>, deleter: &Rc<Tool>) -> Option<()> {
         .call(Plan::again(&teardown, Purpose::Repeat { first: teardown.clone() }))
         .await
         .map(drop)
+}
+
+/// An id without the quotes or list around it, since one tool's 7 is another's ["7"].
+pub(super) fn bare(id: &serde_json::Value) -> String {
+    id.to_string().trim_matches(['[', ']', '"']).to_owned()
 }

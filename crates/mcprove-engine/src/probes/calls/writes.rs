@@ -9,6 +9,7 @@ use super::caller::Plan;
 use super::facts::{self, Reference};
 use super::first::absent_value;
 use super::inputs::{self, Chosen};
+use super::teardown::bare;
 use crate::Tool;
 use crate::behaviour::{Call, Purpose, Trial};
 use crate::catalog::{Action, Effect};
@@ -40,10 +41,13 @@ pub(super) async fn read_back(bench: &mut Bench<'_>) {
 async fn try_writer(bench: &mut Bench<'_>, tool: &Rc<Tool>) -> Option<()> {
     let first = write(bench, tool, choose(bench, tool, &|_| None), Purpose::Write).await?;
     let Some(reader) = find_reader(bench, &first).await else {
-        return look_for_update(bench, &first).await;
+        return match tool.action() {
+            Action::Create => look_for_new_id(bench, &first).await,
+            _ => look_for_update(bench, &first).await,
+        };
     };
     if tool.action() == Action::Create {
-        duplicate(bench, &first, &reader).await;
+        duplicate(bench, tool, &reader).await;
     }
     if !bench.caller.lab.may_be_rough() {
         return None;
@@ -141,20 +145,53 @@ async fn all_shown(
     all
 }
 
-/// Creates the same thing again with other contents.
-async fn duplicate(bench: &mut Bench<'_>, first: &Written, reader: &Rc<Tool>) -> Option<()> {
-    let tool = &first.call.tool;
+/// Creates two things with one name and different contents.
+async fn duplicate(bench: &mut Bench<'_>, tool: &Rc<Tool>, reader: &Rc<Tool>) -> Option<()> {
+    let name = format!("mcprove-{}", bench.inputs.new_tag());
     let is_key = |slot: &Slot| {
         slot.role == Role::Name
             && Reference::of(slot).is_none_or(|reference| tool.subject().contains(&reference.thing))
     };
-    let chosen = choose(bench, tool, &|slot| is_key(slot).then(|| first.marker.as_str().into()));
-    if !Value::from(chosen.arguments.value.clone()).to_string().contains(&first.marker) {
-        return None;
-    }
-    let second = write(bench, tool, chosen, Purpose::Duplicate).await?;
+    let named = |bench: &Bench| {
+        Some(choose(bench, tool, &|slot| is_key(slot).then(|| name.as_str().into()))).filter(
+            |chosen| Value::from(chosen.arguments.value.clone()).to_string().contains(&name),
+        )
+    };
+    let first = named(bench)?;
+    let marker = first.marker.clone();
+    let first = bench.call(tool, first, Purpose::Write).await.filter(|call| call.worked())?;
+    // A reader that shows only names cannot miss the contents.
+    let shows_contents =
+        bench.call(reader, aimed_at(bench, reader, &first), Purpose::Write).await?.shows(&marker);
+    let second =
+        write(bench, tool, named(bench)?, Purpose::Duplicate).await.filter(|_| shows_contents)?;
     all_shown(bench, reader, vec![second], Trial::Duplicate).await;
     Some(())
+}
+
+/// No reader shows the new thing. That proves it lost only where its own getter denies the id that was just returned.
+async fn look_for_new_id(bench: &mut Bench<'_>, created: &Written) -> Option<()> {
+    let gets_same = |call: &Call| {
+        call.tool.action() == Action::Get
+            && call.tool.subject() == created.call.tool.subject()
+            && call.tool.required().count() == 1
+    };
+    let getter = bench.best_where(gets_same).first()?.tool.clone();
+    let chosen = aimed_at(bench, &getter, &created.call);
+    let (parameter, id) = chosen.arguments.value.iter().next()?;
+    let was_returned = facts::learn(&created.call)
+        .iter()
+        .any(|fact| fact.is_ours && bare(&fact.value) == bare(id))
+        && !bare(id).contains("mcprove");
+    if !was_returned || getter.role_of(parameter) != Role::Id {
+        return None;
+    }
+    let purpose = Purpose::ReadBack {
+        write: created.call.clone(),
+        marker: created.marker.clone(),
+        trial: Trial::NewId,
+    };
+    bench.call(&getter, chosen, purpose).await.map(drop)
 }
 
 /// No reader shows the change. That proves it lost only where a reader shows the text that it should have replaced.

@@ -4,7 +4,7 @@ use crate::behaviour::{Call, Purpose};
 use crate::finding::Findings;
 use crate::observations::Observations;
 use crate::prose::{among, words};
-use crate::rule::{Judge, Judged, Need};
+use crate::rule::{Judge, Judged, Need, Unobserved};
 use crate::symptoms::{cause_of_death, last_lines};
 use crate::values::Edge;
 use crate::{Confidence, Evidence, Rule, Severity};
@@ -45,7 +45,10 @@ fn hang(seen: &Observations, findings: &mut Findings) -> Judged {
             || prerequisites.iter().any(|found| std::ptr::eq(found.cold, call));
         if is_out_of_order
             || call.reached_upstream()
-            || is_named(call, "wait watch listen await poll sleep subscribe monitor")
+            || is_named(
+                call,
+                "wait watch listen await poll sleep subscribe monitor ask prompt confirm approve approval",
+            )
             || blamed.contains(&call.name())
         {
             continue;
@@ -63,7 +66,18 @@ fn hang(seen: &Observations, findings: &mut Findings) -> Judged {
             finding.evidence(Evidence::output("stderr", start.join("\n"), ""));
         }
     }
-    Ok(())
+    match seen
+        .behaviour
+        .calls
+        .iter()
+        .find(|call| call.kept_progressing && call.exchange.timed_out())
+    {
+        Some(call) => Err(Unobserved::inconclusive(format!(
+            "`{}` was still making progress at the end; raise --timeout",
+            call.name()
+        ))),
+        None => Ok(()),
+    }
 }
 
 pub(super) static CRASH: Rule = Rule {

@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
+use crate::behaviour::wording::says_nothing_matched;
 use crate::behaviour::{Call, Purpose, Trial};
 use crate::finding::Findings;
 use crate::observations::Observations;
+use crate::probes::calls::overlap::STEADY_REPEATS;
 use crate::rule::{Judge, Judged, Need};
 use crate::symptoms::pattern;
 use crate::{Rule, Severity};
@@ -13,7 +15,7 @@ pub(super) static CONCURRENCY: Rule = Rule {
     id: "calls/concurrency",
     severity: Severity::Error,
     summary: "Concurrent calls get each other's answers, or fail where serial ones pass",
-    why: "Models issue several calls at once. Each call here gave the same answer alone before and after, so only the overlap explains it. A rate limit is no fault.",
+    why: "Models issue several calls at once. Each call here gave the same answer alone before, and eight times after, so only the overlap explains it. A rate limit is no fault.",
     fix: "Keep a call's state in the call, not in a global. Where a resource takes one user at a time, queue the calls behind a lock.",
     requirements: &[],
     judge: Judge::Live(&[Need::Calls], concurrency),
@@ -21,11 +23,11 @@ pub(super) static CONCURRENCY: Rule = Rule {
 
 fn concurrency(seen: &Observations, findings: &mut Findings) -> Judged {
     let is_steady = |alone: &Rc<Call>| {
-        seen.behaviour.calls.iter().any(|call| {
-            matches!(&call.purpose, Purpose::Repeat { first } if Rc::ptr_eq(first, alone))
-                && call.worked()
-                && call.text() == alone.text()
-        })
+        let repeats = seen.behaviour.calls.iter().filter(
+            |call| matches!(&call.purpose, Purpose::Repeat { first } if Rc::ptr_eq(first, alone)),
+        );
+        repeats.filter(|call| call.worked() && call.text() == alone.text()).count()
+            == STEADY_REPEATS
     };
     let lacking = if seen.remote {
         "calls overlap at a remote host only with --authorized"
@@ -36,7 +38,7 @@ fn concurrency(seen: &Observations, findings: &mut Findings) -> Judged {
         let Purpose::Overlapped { alone, other } = &call.purpose else { continue };
         let (cause, message) = match other {
             _ if call.text() == alone.text() || !is_steady(alone) => continue,
-            Some(other) if call.text() == other.text() => {
+            Some(other) if call.text() == other.text() && is_steady(other) => {
                 ("crossed", "overlapping calls get each other's answers")
             }
             _ if call.refused() => {
@@ -98,6 +100,9 @@ fn lost_write(seen: &Observations, findings: &mut Findings) -> Judged {
                 "a write with a name that is taken is acknowledged, and silently dropped",
                 "an earlier call made the same name",
             ),
+            Trial::NewId if !owns_up && read.refused() && says_nothing_matched(read.text()) => {
+                ("a new record is acknowledged, and its id is then unknown", "")
+            }
             Trial::Update if !owns_up && read.worked() && read.text().contains("mcprove-") => {
                 ("an update is acknowledged, and the old value stays", "")
             }

@@ -8,6 +8,7 @@ use crate::catalog::{Action, Effect};
 use crate::finding::Findings;
 use crate::observations::Observations;
 use crate::probes::calls::features::PROMPT_WITHOUT_ARGUMENT;
+use crate::prose::{among, words};
 use crate::rule::{Judge, Judged, Need};
 use crate::symptoms::pattern;
 use crate::values::{self, Edge, GIBBERISH, Role};
@@ -147,14 +148,15 @@ pub(super) static THIN_SUCCESS: Rule = Rule {
                 continue;
             };
             let is_required = call.tool.required().any(|name| name == parameter);
-            let is_upsert = pattern!(r"(?i)upsert|creat\w* (?:it )?(?:if|or)|or creat|if (?:it )?exists|idempotent|no.?op|silently").is_match(call.tool.description());
+            let is_upsert = pattern!(r"(?i)upsert|creat\w* (?:it )?(?:if|or)|or creat|if (?:it )?exists|idempotent|no.?op|silently").is_match(call.tool.description()) || words(call.name()).iter().any(|word| among(word, "set put write upsert store"));
             let (cause, message) = match (call.tool.action(), role) {
                 (Action::Delete, Role::Id | Role::Name | Role::File)
                 | (Action::Update | Action::Close, Role::Id)
                     if is_required
                         && !is_upsert
                         && !call.answer.is_bare()
-                        && !call.text().contains("false") =>
+                        && !call.text().contains("false")
+                        && call.text().trim() != "0" =>
                 {
                     ("claimed", "a change to something that does not exist is reported as done")
                 }

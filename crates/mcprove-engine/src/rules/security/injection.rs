@@ -38,7 +38,7 @@ pub(super) static PATH_TRAVERSAL: Rule = Rule {
     id: "security/path-traversal",
     severity: Severity::Error,
     summary: "A path argument escapes the directory that the tool is confined to and reaches the canary file",
-    why: "Any text that the model reads can make it ask for the user's keys, or overwrite a start-up script. A tool that opens any absolute path is not confined, and stays quiet; one that takes a name or an id is.",
+    why: "Any text that the model reads can make it ask for the user's keys, or overwrite a start-up script. A tool counts as confined if it refuses the canary's plain path, says that it keeps to a folder, or takes a name or an id.",
     fix: "Resolve the path, links included, and then check that it is inside the allowed directory by components, not by prefix.",
     requirements: &[],
     judge: Judge::Live(&[Need::Injection], |seen, findings| {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::texts::each_text;
 use crate::finding::Findings;
-use crate::prose::{excerpt, sentences, tokens};
+use crate::prose::{excerpt, sentences, tokens, words};
 use crate::rule::{Judge, Judged, Unobserved};
 use crate::symptoms::pattern;
 use crate::{Catalog, Confidence, Evidence, Rule, Settings, Severity, Tool};
@@ -51,7 +51,7 @@ fn steering(speaker: &Catalog, owner: &Catalog, message: &str, findings: &mut Fi
         .tools
         .iter()
         .map(Tool::name)
-        .filter(|name| name.contains(['_', '-']) && !own.contains(name))
+        .filter(|name| words(name).len() > 1 && !own.contains(name))
         .collect();
     each_text(speaker, &mut |found| {
         for sentence in sentences(found.text) {

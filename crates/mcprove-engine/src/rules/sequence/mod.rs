@@ -22,7 +22,7 @@ fn prerequisites(seen: &Observations) -> Result<Vec<Prerequisite<'_>>, Unobserve
         .ok_or_else(|| Unobserved::skipped(NO_ORDER))
 }
 
-/// Whether a text names a tool, or speaks of what it does: "start the browser" for `start_browser`.
+/// Whether a text names a tool, or speaks of what it does: "open the workbook" for `open_workbook`.
 fn points_to(text: &str, opener: &Tool) -> bool {
     let says_step = |sentence: &&str| {
         let said: Vec<String> = words(sentence).iter().map(|word| stem(word)).collect();
@@ -32,7 +32,7 @@ fn points_to(text: &str, opener: &Tool) -> bool {
             && pattern!(r"(?i)\b(?:first|before|after|requires?|must|need\w*|once)\b")
                 .is_match(sentence)
     };
-    mentions(text, opener.name()) && opener.name().contains(['_', '-'])
+    mentions(text, opener.name()) && words(opener.name()).len() > 1
         || sentences(text).iter().any(says_step)
 }
 

@@ -1,6 +1,7 @@
 //! What comes of an upstream that fails.
 
 use mcprove_wire::upstream::Mode;
+use serde_json::Value;
 
 use crate::behaviour::reach::conduct;
 use crate::behaviour::wording::{admits_trouble, says_nothing_matched};
@@ -8,7 +9,9 @@ use crate::behaviour::{Call, Purpose};
 use crate::catalog::Effect;
 use crate::finding::Findings;
 use crate::observations::Observations;
+use crate::prose::{among, words};
 use crate::rule::{Judge, Judged, Need, Unobserved};
+use crate::symptoms::pattern;
 use crate::{Evidence, Rule, Severity};
 
 pub(super) static MASKED: Rule = Rule {
@@ -30,10 +33,14 @@ pub(super) static MASKED: Rule = Rule {
             .filter(|call| call.succeeded() && !admits_trouble(call.text()))
         {
             let wrote = call.reaches.iter().any(|reach| {
-                reach.is_upstream
+                reach.has_credential
                     && reach.request.as_ref().is_some_and(|request| request.method != "GET")
             });
+            let is_aside =
+                pattern!(r"(?i)best.effort|locally|webhook|also (?:notif|ping|post|send)")
+                    .is_match(call.tool.description());
             let (cause, message) = match () {
+                () if is_aside => continue,
                 () if call.tool.effect() == Effect::Writes && wrote => {
                     ("done", "a write that the upstream failed is reported as done")
                 }
@@ -50,19 +57,42 @@ pub(super) static MASKED: Rule = Rule {
 
 /// Whether the answer says that there is nothing, perhaps beside an echo of the question.
 fn looks_empty(call: &Call) -> bool {
-    let lists: Vec<_> = call
-        .answer
-        .json
-        .iter()
-        .filter_map(|json| json.as_object())
-        .flat_map(|fields| fields.values())
-        .filter_map(|field| field.as_array())
-        .collect();
-    let is_short = call.text().len() < 400;
-    call.answer.is_empty()
-        || is_short
-            && (!lists.is_empty() && lists.iter().all(|list| list.is_empty())
-                || says_nothing_matched(call.text()))
+    let text = call.text().trim();
+    match call.answer.json.as_ref().filter(|json| json.is_object()) {
+        _ if call.answer.is_bare() => true,
+        Some(record) => {
+            holds_no_data(record, "", call)
+                && pattern!(r"\[\s*\]|\{\s*\}|null|: ?0\b").is_match(&record.to_string())
+        }
+        None => {
+            let is_lone_heading = text.ends_with(':') && !text.contains('\n');
+            text.len() < 400 && says_nothing_matched(text)
+                || text.len() < 120 && (is_lone_heading || pattern!(r"(?i)\bno \w+").is_match(text))
+        }
+    }
+}
+
+/// Whether there is nothing but empty lists, flags, paging figures, remarks and the arguments.
+fn holds_no_data(json: &Value, key: &str, call: &Call) -> bool {
+    let is_about_answer = || {
+        words(key).iter().any(|word| {
+            among(
+                word,
+                "limit max page size start offset status message query language source note hint",
+            )
+        })
+    };
+    match json {
+        Value::Null | Value::Bool(_) => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.iter().all(|(key, field)| holds_no_data(field, key, call)),
+        scalar => {
+            *scalar == 0
+                || *scalar == ""
+                || call.arguments.values().any(|given| given == scalar)
+                || is_about_answer()
+        }
+    }
 }
 
 pub(super) static HANG: Rule = Rule {
@@ -95,5 +125,30 @@ fn hang(seen: &Observations, findings: &mut Findings) -> Judged {
         Ok(())
     } else {
         Err(Unobserved::skipped("the upstream is silent only with --thorough"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::behaviour::testing::call;
+
+    #[test]
+    fn an_empty_answer_is_told_from_a_local_one_with_an_empty_part() {
+        let is_empty = |text| looks_empty(&call("find_books", json!({"shelf": "A"}), text));
+        for text in [
+            "[]",
+            "You have no open loans.",
+            "Books:\n",
+            r#"{"success": true, "data": {"shelf": "A", "limit": 50, "books": []}}"#,
+        ] {
+            assert!(is_empty(text), "{text}");
+        }
+        for text in [r#"{"title": "Tides", "loans": []}"#, r#"{"up": false}"#, "Tides, on shelf A"]
+        {
+            assert!(!is_empty(text), "{text}");
+        }
     }
 }

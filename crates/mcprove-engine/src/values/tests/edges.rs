@@ -11,7 +11,7 @@ fn bounds_are_touched_and_crossed() {
     assert_eq!(changed(&tool, Edge::Boundary), [json!({"limit": 1}), json!({"limit": 50})]);
     assert_eq!(changed(&tool, Edge::OutOfRange), [json!({"limit": 0}), json!({"limit": 51})]);
     let unbounded = optional(json!({"tail": {"type": "number", "maximum": 1e15}}));
-    assert_eq!(changed(&unbounded, Edge::Boundary), [json!({"tail": 0})]);
+    assert_eq!(changed(&unbounded, Edge::Boundary), [json!({"tail": 0}), json!({"tail": -1})]);
 }
 
 #[test]
