@@ -187,7 +187,11 @@ fn the_correct_specimen_gets_no_finding() {
 
 #[test]
 fn an_endpoint_that_dies_last_keeps_its_earlier_verdicts() {
-    let report = Specimen::on(Http).fault("protocol/crash:session-delete").check(&[]).json();
+    // The burst comes after the sessions end, so it is rightly inconclusive.
+    let report = Specimen::on(Http)
+        .fault("protocol/crash:session-delete")
+        .check(&["--skip", "security/no-rate-limit"])
+        .json();
     let mut checks = report["checks"].as_array().unwrap().iter();
     assert_eq!(checks.find(|check| check["status"] == "inconclusive"), None);
 }

@@ -60,7 +60,7 @@ fn waiting_for_an_answer_that_could_not_come_is_no_failure_to_exit() {
     let late_once = format!(
         "if mkdir asked; then {specimen}; {ask}; sleep 60; else {ask}; exec {specimen}; fi"
     );
-    let always_waits = format!("{ask}; {specimen}; {ask}; sleep 60");
+    let always_waits = format!("{}; {specimen}; {ask}; sleep 60", ask.replace("late", "early"));
     each_case([(late_once, "0 warnings"), (always_waits, "no-exit-on-eof")], |(script, text)| {
         check(script).exits(0).says(text);
     });
