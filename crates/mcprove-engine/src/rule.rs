@@ -51,6 +51,8 @@ pub(crate) enum Need {
     Authorization,
     /// Well-formed protocol requests in each era, HTTP probes and the shutdown.
     Protocol,
+    /// Lists read again, subscriptions, tasks, and repeats of calls with other settings and answers.
+    Features,
     /// Malformed messages.
     Malformed,
     /// A burst of requests over HTTP.

@@ -14,9 +14,11 @@ mod request;
 mod resources;
 mod revision;
 mod rpc;
+mod selector;
 mod server;
 mod startup;
 mod tamper;
+mod tasks;
 mod tools;
 mod transport;
 

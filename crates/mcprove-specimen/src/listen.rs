@@ -41,6 +41,9 @@ pub(crate) async fn listen(request: &Request) -> Outcome {
     if !filter.is_object() {
         return Err(RpcError::params("The parameter 'notifications' must be an object."));
     }
+    if filter.get("taskIds").is_some() {
+        crate::tasks::require_extension(request)?;
+    }
     let asked = filter["resourceSubscriptions"].as_array().into_iter().flatten();
     let uris: Vec<&str> = asked.filter_map(Value::as_str).collect();
     // The lists never change, so only resource subscriptions are granted.

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use crate::faults::Switch;
 use crate::request::{self, Request};
+use crate::revision::Revision;
 use crate::rpc::{self, Outcome, RpcError};
 use crate::server::crash;
-use crate::{listen, prompts, resources, tools};
+use crate::{listen, prompts, resources, tasks, tools};
 
 /// Methods that only one era has.
 const ERA_METHODS: [&str; 7] = [
@@ -63,8 +64,13 @@ async fn route(request: &Request) -> Outcome {
             "instructions": server.instructions(),
         })),
         "subscriptions/listen" if modern => listen::listen(request).await,
-        "tools/list" => page(request, "tools", &server.tools, |tool| tool.listed.clone()),
-        "tools/call" => tools::call(request).await,
+        "tools/list" => {
+            page(request, "tools", &server.tools, |tool| tasks::listed(request, &tool.listed))
+        }
+        "tools/call" => tasks::wrap(request, tools::call(request)).await,
+        _ if method.starts_with("tasks/") && request.revision >= Revision::Nov2025 => {
+            tasks::answer(request)
+        }
         "resources/list" if request.has(Switch::DeclaredButMissing) => {
             Err(RpcError::no_method(method))
         }

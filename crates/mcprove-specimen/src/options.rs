@@ -10,6 +10,7 @@ use crate::auth::Amendment;
 use crate::faults::Switch;
 use crate::patch::{Injection, Patch};
 use crate::revision::Revision;
+use crate::selector::Selector;
 
 /// How the specimen talks to its client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -69,13 +70,28 @@ pub(crate) struct Options {
     pub faults: Vec<Switch>,
 
     /// Set a member of each response to METHOD, or remove it if there is no JSON (repeatable).
-    /// METHOD may be `*`, or name one tool or prompt, as in `tools/call:echo`
+    /// METHOD may be `*`, or name one tool or prompt, as in `tools/call:echo`, or be that of a message
+    /// of the server's own. After it, `?TEXT` and `!TEXT` pick the requests whose params have or lack
+    /// TEXT, and `#N` the Nth of those
     #[arg(long = "patch", value_name = "METHOD POINTER [JSON]", value_parser = Patch::from_argument)]
     pub patches: Vec<Patch>,
 
-    /// Send a message before each response to METHOD (repeatable). "$id" stands for the request's id
+    /// Send a message before each response to METHOD (repeatable). "$id" stands for the request's id,
+    /// and "$task" for the id of the task that it names
     #[arg(long = "inject", value_name = "METHOD JSON", value_parser = Injection::from_argument)]
     pub injections: Vec<Injection>,
+
+    /// As --inject, but after the message
+    #[arg(long = "inject-after", value_name = "METHOD JSON", value_parser = Injection::from_argument)]
+    pub later_injections: Vec<Injection>,
+
+    /// Never send the responses to METHOD (repeatable)
+    #[arg(long = "drop", value_name = "METHOD", value_parser = Selector::from_argument)]
+    pub drops: Vec<Selector>,
+
+    /// Exit on receiving the notification METHOD (repeatable)
+    #[arg(long = "exit-on", value_name = "METHOD", value_parser = Selector::from_argument)]
+    pub fatal: Vec<Selector>,
 
     /// Entries on each page of tools, resources and prompts
     #[arg(long, value_name = "N", default_value = "12")]

@@ -4,17 +4,18 @@ use serde_json::{Map, Value};
 
 use crate::request::Request;
 use crate::rpc;
+use crate::selector::Selector;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Patch {
-    method: String,
+    selector: Selector,
     steps: Vec<String>,
     value: Option<Value>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Injection {
-    method: String,
+    selector: Selector,
     text: String,
 }
 
@@ -30,7 +31,7 @@ impl Patch {
             rest.split_once(' ').map_or((rest, None), |(at, value)| (at, Some(value)));
         let steps = pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~"));
         Ok(Self {
-            method: method.into(),
+            selector: Selector::from_argument(method)?,
             steps: steps.collect(),
             value: value.map(json).transpose()?,
         })
@@ -63,26 +64,33 @@ fn member<'a>(value: &'a mut Value, step: &str) -> Option<&'a mut Value> {
 impl Injection {
     pub(crate) fn from_argument(text: &str) -> Result<Self, String> {
         let (method, text) = text.split_once(' ').ok_or("a message must follow the method")?;
-        json(text).map(|_| Self { method: method.into(), text: text.into() })
+        json(text)?;
+        Ok(Self { selector: Selector::from_argument(method)?, text: text.into() })
     }
 }
 
-fn selects(selector: &str, request: &Request) -> bool {
-    match selector.split_once(':') {
-        Some((method, name)) => method == request.method && request.params["name"] == name,
-        None => selector == "*" || selector == request.method,
-    }
-}
-
-/// Sends the injected messages, and patches the response that is to follow them.
-pub(crate) fn apply(request: &Request, response: &mut Value) {
+/// Sends a response or a message of the server's own, as the options would have it.
+pub(crate) fn send(request: &Request, mut message: Value) {
     let options = &request.server.options;
-    for injection in options.injections.iter().filter(|one| selects(&one.method, request)) {
-        if let Ok(message) = json(&injection.text.replace("\"$id\"", &request.id.to_string())) {
-            let _ = request.out.send(message);
+    let own = message["method"].as_str().map(str::to_owned);
+    let method = own.as_ref().unwrap_or(&request.method);
+    let selects = |selector: &Selector| selector.selects(method, &request.params, own.is_none());
+    let inject = |injections: &[Injection]| {
+        for injection in injections.iter().filter(|one| selects(&one.selector)) {
+            let text = injection.text.replace("\"$id\"", &request.id.to_string());
+            if let Ok(extra) =
+                json(&text.replace("\"$task\"", &request.params["taskId"].to_string()))
+            {
+                let _ = request.out.send(extra);
+            }
         }
+    };
+    inject(&options.injections);
+    for patch in options.patches.iter().filter(|one| selects(&one.selector)) {
+        patch.apply(&mut message);
     }
-    for patch in options.patches.iter().filter(|one| selects(&one.method, request)) {
-        patch.apply(response);
+    if !options.drops.iter().any(selects) {
+        let _ = request.out.send(message);
     }
+    inject(&options.later_injections);
 }

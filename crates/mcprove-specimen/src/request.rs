@@ -145,6 +145,9 @@ fn receive_one(server: &'static Server, peer: &Peer, mut message: Value, out: &S
 }
 
 fn notified(server: &Server, peer: &Peer, method: &str, params: &Value, out: &Sink) {
+    if server.options.fatal.iter().any(|selector| selector.selects(method, params, false)) {
+        crash("TypeError: Cannot read properties of undefined (reading 'abort')");
+    }
     match method {
         "notifications/initialized" => peer.state().ready = true,
         "notifications/cancelled" => {
@@ -254,7 +257,7 @@ impl Request {
     }
 
     pub(crate) fn notify(&self, method: &str, params: Value) {
-        let _ = self.out.send(rpc::notification(method, params));
+        crate::patch::send(self, rpc::notification(method, params));
     }
 
     pub(crate) fn log(&self, level: &str, text: &str) {
@@ -301,7 +304,7 @@ impl Request {
         };
         request["jsonrpc"] = "2.0".into();
         request["id"] = id.as_str().into();
-        self.out.send(request).ok()?;
+        crate::patch::send(self, request);
         let Ok(answer) = tokio::time::timeout(CLIENT_TIMEOUT, answer).await else {
             self.notify("notifications/cancelled", json!({"requestId": id, "reason": "Timed out"}));
             return None;

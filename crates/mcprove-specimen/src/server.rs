@@ -20,12 +20,14 @@ pub(crate) struct Server {
     pub upstream: Option<Upstream>,
     /// The URI of each resource that changes.
     pub changes: broadcast::Sender<String>,
+    pub tasks: Mutex<crate::tasks::Tasks>,
     store: Mutex<Store>,
     call_log: Option<File>,
 }
 
 impl Server {
-    pub(crate) fn new(options: Options) -> Result<Self, String> {
+    pub(crate) fn new(mut options: Options) -> Result<Self, String> {
+        faults::spelt_out::expand(&mut options)?;
         let upstream = Upstream::from_environment(&options)?;
         for fault in options.faults.iter().map(|switch| switch.fault()) {
             if !fault.transports.contains(&options.transport) {
@@ -51,6 +53,7 @@ impl Server {
             tools: tools::catalog(&options, upstream.is_some()),
             upstream,
             changes: broadcast::channel(64).0,
+            tasks: Mutex::default(),
             store: Mutex::new(Store::default()),
             call_log: call_log.transpose()?,
             options,
@@ -107,6 +110,7 @@ impl Server {
                 capabilities[name] = json!({});
             }
         }
+        crate::tasks::declare(self, revision, &mut capabilities);
         capabilities
     }
 

@@ -41,8 +41,7 @@ pub(crate) fn respond(request: &Request, mut response: Value) {
             send(response.clone());
         }
     }
-    patch::apply(request, &mut response);
-    send(response);
+    patch::send(request, response);
 }
 
 fn spoil_result(request: &Request, result: &mut Value) {

@@ -149,6 +149,16 @@ impl Connection {
         self.hub.set_revision(revision);
     }
 
+    /// Changes how the server's own requests are answered from now on.
+    pub fn answer_with(&self, answerer: Option<crate::Answerer>) {
+        self.hub.set_answerer(answerer);
+    }
+
+    /// What mcprove usually answers to a request with this method.
+    pub fn usual_answer(method: &str) -> Option<Value> {
+        answers::result_for(method)
+    }
+
     pub fn session_id(&self) -> Option<String> {
         match &self.carrier {
             Carrier::Http(link) => lock(&link.session).clone(),
@@ -226,6 +236,7 @@ impl Connection {
 
     pub fn compose_initialize(&self, version: &str) -> Value {
         let mut capabilities = answers::capabilities();
+        capabilities["roots"]["listChanged"] = true.into();
         if version.parse().is_ok_and(|revision: Revision| revision < Revision::V2025_06_18) {
             capabilities
                 .as_object_mut()
@@ -283,6 +294,7 @@ impl Connection {
         }
     }
 
+    /// The reply to a `subscriptions/listen` is its acknowledgment, and its stream stays open.
     pub async fn send(&self, outgoing: Outgoing) -> Exchange {
         let (started, revision, slot) =
             (Instant::now(), self.revision(), Arc::new(Slot::default()));
@@ -292,6 +304,7 @@ impl Connection {
             Body::Bare(_) => Arc::new(Value::Null),
         };
         let id = request.get("id").filter(|id| !id.is_null() && request.get("method").is_some());
+        lock(&slot.state).listens = request["method"] == "subscriptions/listen";
         id.inspect(|id| self.hub.expect(id, &slot));
         let timeout = outgoing.timeout.unwrap_or(self.timeout);
         let mut in_flight =

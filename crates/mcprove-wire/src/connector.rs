@@ -116,6 +116,11 @@ impl Connector {
         std::mem::take(&mut *lock(&self.hubs)).iter().map(|hub| hub.transcript()).collect()
     }
 
+    /// A copy of what `take_transcripts` would return.
+    pub fn transcripts(&self) -> Vec<Transcript> {
+        lock(&self.hubs).iter().map(|hub| hub.transcript()).collect()
+    }
+
     /// Starts the process or opens the stream. It sends no message.
     pub async fn open(&self, variant: &Variant) -> Result<Connection, OpenError> {
         let transport = match &self.endpoint {

@@ -30,17 +30,27 @@ pub struct Frame {
     /// The start of the raw text; empty unless there is a flaw.
     pub excerpt: String,
     pub bytes: usize,
+    /// Whether the text of a result has a key twice in its `inputRequests`.
+    pub repeats_input_key: bool,
 }
 
 impl Frame {
     pub fn parse(bytes: &[u8]) -> Self {
         let (json, flaw) = read(bytes);
         let excerpt = if flaw.is_some() { excerpt(bytes) } else { String::new() };
-        Self { json: json.map(Arc::new), flaw, excerpt, bytes: bytes.len() }
+        let asks = json.as_ref().is_some_and(|json| json["result"]["inputRequests"].is_object());
+        let repeats_input_key = asks && crate::input_keys::repeat(bytes);
+        Self { json: json.map(Arc::new), flaw, excerpt, bytes: bytes.len(), repeats_input_key }
     }
 
     pub(crate) fn too_long(start: &[u8]) -> Self {
-        Self { json: None, flaw: Some(Flaw::TooLong), excerpt: excerpt(start), bytes: start.len() }
+        Self {
+            json: None,
+            flaw: Some(Flaw::TooLong),
+            excerpt: excerpt(start),
+            bytes: start.len(),
+            repeats_input_key: false,
+        }
     }
 
     /// The message in this frame, or each message of a batch.

@@ -42,6 +42,7 @@ struct State {
     /// Whether a response with no id could be meant for a notification or a malformed message.
     unaddressed_in_flight: bool,
     answers: usize,
+    answerer: Option<answers::Answerer>,
     stderr: CappedText,
     closed: Option<String>,
 }
@@ -58,6 +59,8 @@ pub(crate) struct SlotState {
     outcome: Option<Outcome>,
     progress_at: Option<Instant>,
     misaddressed: Option<(Instant, Arc<Value>)>,
+    /// Whether the request is a `subscriptions/listen`, whose acknowledgment stands for its answer.
+    pub(crate) listens: bool,
     pub(crate) http: Option<HttpExchange>,
     pub(crate) notifications: Vec<Arc<Value>>,
     pub(crate) stderr: CappedText,
@@ -130,6 +133,7 @@ impl Hub {
             used_ids: HashSet::new(),
             unaddressed_in_flight: false,
             answers: 0,
+            answerer: None,
             stderr: CappedText::default(),
             closed: None,
         };
@@ -142,6 +146,10 @@ impl Hub {
 
     pub(crate) fn set_revision(&self, revision: Option<Revision>) {
         lock(&self.state).revision = revision;
+    }
+
+    pub(crate) fn set_answerer(&self, answerer: Option<answers::Answerer>) {
+        lock(&self.state).answerer = answerer;
     }
 
     pub(crate) fn closed(&self) -> Option<String> {
@@ -207,10 +215,10 @@ impl Hub {
                 _ => Arc::new(message.clone()),
             };
             match (message["method"].as_str(), message.get("id")) {
-                (Some(method), Some(id)) if !id.is_null() => {
+                (Some(_), Some(id)) if !id.is_null() => {
                     state.answers += 1;
                     if state.answers <= MAX_ANSWERS {
-                        answers.push(answers::respond(id, method));
+                        answers.push(answers::respond(message, state.answerer.as_ref()));
                     }
                 }
                 (Some(_), _) => state.notify(&shared()),
@@ -292,7 +300,11 @@ impl State {
         // Each request's progress token is its id.
         let progressing = (message["method"] == "notifications/progress")
             .then(|| key(&message["params"]["progressToken"]));
+        let acknowledges = message["method"] == "notifications/subscriptions/acknowledged";
         for (id, slot) in &self.pending {
+            if acknowledges && lock(&slot.state).listens {
+                slot.settle(Outcome::Reply(message.clone()));
+            }
             let mut slot = lock(&slot.state);
             if progressing.as_ref() == Some(id) {
                 slot.progress_at = Some(Instant::now());

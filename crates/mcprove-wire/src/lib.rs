@@ -10,6 +10,7 @@ mod exchange;
 mod frame;
 mod http;
 mod hub;
+mod input_keys;
 mod launch;
 pub mod oauth;
 mod revision;
@@ -21,6 +22,7 @@ pub mod tls;
 mod transcript;
 pub mod upstream;
 
+pub use answers::Answerer;
 pub use connection::{Connection, Outgoing};
 pub use connector::{Connector, OpenError, Variant};
 pub use delivery::{Delivery, StreamEvent};

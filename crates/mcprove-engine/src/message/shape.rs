@@ -17,11 +17,14 @@ pub(crate) struct Defect {
     pub problem: String,
     /// The `name` of the list entry that it is in.
     pub entry: Option<String>,
+    /// The type of the content block that it is in.
+    pub block: Option<&'static str>,
 }
 
 /// `method` is the message's own, or that of the request which it answers.
 pub(crate) fn defects(message: &Value, method: &str, revision: Revision) -> Vec<Defect> {
-    let mut walk = Walk { revision, path: String::new(), entry: None, defects: Vec::new() };
+    let mut walk =
+        Walk { revision, path: String::new(), entry: None, block: None, defects: Vec::new() };
     let members_for = |table: &[(&str, &'static [Member])]| {
         table.iter().find(|(name, _)| *name == method).map(|(_, members)| *members)
     };
@@ -49,8 +52,9 @@ pub(crate) fn defects(message: &Value, method: &str, revision: Revision) -> Vec<
         let result = &message["result"];
         let is_final =
             result.get("resultType").is_none_or(|kind| kind == "complete" || !revision.is_modern());
+        let is_task = result["task"].is_object() && result.get("content").is_none();
         if let Some(members) =
-            members_for(layouts::RESULTS).filter(|_| is_final && result.is_object())
+            members_for(layouts::RESULTS).filter(|_| is_final && !is_task && result.is_object())
         {
             walk.at("result", |walk| walk.members(result, members));
         }
@@ -62,6 +66,7 @@ struct Walk {
     revision: Revision,
     path: String,
     entry: Option<String>,
+    block: Option<&'static str>,
     defects: Vec<Defect>,
 }
 
@@ -72,6 +77,7 @@ impl Walk {
                 path: self.path.clone(),
                 problem: problem.into(),
                 entry: self.entry.clone(),
+                block: self.block,
             });
         }
     }
@@ -153,7 +159,11 @@ impl Walk {
 
     fn content(&mut self, block: &Value) {
         match layouts::CONTENT_TYPES.iter().find(|(name, ..)| block["type"] == *name) {
-            Some((_, since, members)) if *since <= self.revision => self.members(block, members),
+            Some((name, since, members)) if *since <= self.revision => {
+                self.block = Some(name);
+                self.members(block, members);
+                self.block = None;
+            }
             Some((name, since, _)) => self.at("type", |walk| {
                 walk.flag(format!("is \"{name}\", which clients know only from {since}"))
             }),

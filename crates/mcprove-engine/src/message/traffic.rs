@@ -142,7 +142,8 @@ impl Ledger {
     fn note_sent(&mut self, message: &Arc<Value>) {
         match (message.get("method"), message.get("id")) {
             (Some(_), Some(id)) => {
-                if !self.ever_answered.contains(&key(id)) {
+                let stays_open = message["method"] == "subscriptions/listen";
+                if !stays_open && !self.ever_answered.contains(&key(id)) {
                     self.orphan = Some(message.clone());
                 }
                 self.requests.insert(key(id), message.clone());

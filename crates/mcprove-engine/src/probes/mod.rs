@@ -5,6 +5,7 @@ pub(crate) mod burst;
 pub(crate) mod calls;
 pub(crate) mod conformance;
 pub(crate) mod endpoint;
+pub(crate) mod features;
 pub(crate) mod http;
 pub(crate) mod lab;
 pub(crate) mod line;
@@ -42,6 +43,7 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
     if lab.transport() != Transport::Stdio {
         http::well_formed(&mut first).await;
     }
+    let listens = features::before_calls(&mut first, &catalog).await;
     if [Need::Calls, Need::Upstream, Need::Credentials, Need::Injection]
         .into_iter()
         .any(|need| lab.needs(need))
@@ -49,6 +51,7 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
         calls::run(&mut first, &catalog).await;
         lab.finished(&[Need::Calls, Need::Upstream, Need::Credentials]);
     }
+    features::after_calls(&mut first, &catalog, listens).await;
     auth::run(lab, Some(first.revision)).await;
     if !lab.needs(Need::Protocol) && !lab.needs(Need::Malformed) {
         let revision = first.revision;
@@ -83,6 +86,7 @@ async fn each_process(first: Line<'_>, catalog: &Catalog) {
         if let Some(mut line) = versions::open_another(lab, revision, &mut offered).await {
             lists::catalog(&mut line).await;
             protocol::well_formed(&mut line, catalog).await;
+            features::run(&mut line, catalog).await;
             protocol::wind_down(line).await;
         }
     }
@@ -101,6 +105,7 @@ async fn each_session(first: Line<'_>, catalog: &Catalog) {
             lists::catalog(&mut line).await;
             protocol::well_formed(&mut line, catalog).await;
             http::well_formed(&mut line).await;
+            features::run(&mut line, catalog).await;
             lines.push(line);
         }
     }

@@ -175,6 +175,7 @@ pub(super) async fn malformed(line: &mut Line<'_>) {
         }
     }
     conformance::framing::batches(line).await;
+    super::features::invalid::run(line).await;
 }
 
 /// The last probes of a process: malformed input, then the end of input.

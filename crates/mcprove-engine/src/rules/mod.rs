@@ -5,6 +5,7 @@ mod calls;
 mod consistency;
 pub(crate) mod contract;
 mod errors;
+mod features;
 pub(crate) mod portability;
 mod protocol;
 mod security;
@@ -16,6 +17,7 @@ use crate::Rule;
 
 const FAMILIES: &[&[&Rule]] = &[
     protocol::RULES,
+    features::RULES,
     transport::RULES,
     contract::RULES,
     portability::RULES,

@@ -1,5 +1,6 @@
 //! The fault switches and what each needs in order to show.
 
+pub(crate) mod spelt_out;
 mod table;
 
 use std::fmt::Write;

@@ -17,6 +17,7 @@ const LEGACY: Fault = Fault { eras: &[Legacy], ..ANY };
 const MODERN: Fault = Fault { transports: &[Stdio, Http], eras: &[Modern], ..ANY };
 const STDIO: Fault = Fault { transports: &[Stdio], ..ANY };
 const STDIO_LEGACY: Fault = Fault { eras: &[Legacy], ..STDIO };
+const STDIO_MODERN: Fault = Fault { eras: &[Modern], ..STDIO };
 const HTTP_LEGACY: Fault = Fault { transports: &[Http], ..LEGACY };
 const HTTP_MODERN: Fault = Fault { transports: &[Http], ..MODERN };
 const NETWORK: Fault = Fault { transports: &[Http, Sse], ..ANY };
@@ -85,6 +86,24 @@ table! {
     CapabilitiesAssumed "protocol/missing-meta-accepted" MODERN "serves a request without clientCapabilities";
     MalformedDropped "protocol/malformed-request" STDIO "ignores input that is not JSON";
     BatchRefused "protocol/batch" STDIO_LEGACY "speaks only 2025-03-26, yet refuses batches";
+
+    BadTemplate "protocol/content" STDIO_LEGACY "lists a template with no closing brace";
+    AnyResourceServed "protocol/bad-request-served" STDIO_LEGACY "reads a resource that does not exist as empty";
+    UndeclaredCompletions "protocol/completion" STDIO_LEGACY "completes arguments without declaring it";
+    CursorUsedUp "protocol/listing" STDIO_LEGACY "gives an empty page when a cursor is used again";
+    ScopeByPage "protocol/caching" STDIO_MODERN "marks only the second page of tools as public";
+    LevelIgnored "protocol/logging" STDIO_LEGACY "logs at debug whatever the level";
+    ProgressStalls "protocol/progress" STDIO_LEGACY "reports the same progress each time";
+    StrayCancellation "protocol/cancellation" STDIO_LEGACY "cancels the client's own request";
+    UntaggedSubscription "protocol/subscription" STDIO_MODERN "acknowledges a subscription without its id";
+    SubscriptionAsJson "protocol/subscription:json" HTTP_MODERN "acknowledges a subscription in a JSON body";
+    RepeatedInputKey "protocol/input-required" STDIO_MODERN "writes one key of inputRequests twice";
+    RootsAssumed "protocol/roots" STDIO_LEGACY "asks every client for its roots, which shows with --thorough";
+    PriorityOutOfRange "protocol/sampling" STDIO_LEGACY "asks for sampling with a priority of 5";
+    NestedForm "protocol/elicitation" STDIO_LEGACY "elicits with a form that has an object in it";
+    UnknownTaskCancelled "protocol/task-support" STDIO_LEGACY "cancels a task that does not exist";
+    UnrelatedTaskResult "protocol/task-lifecycle" STDIO_LEGACY "returns a task's result without naming the task";
+    TaskWithoutTtl "protocol/task-extension" STDIO_MODERN "leaves ttlMs out of tasks/get";
 
     StdoutNoise "transport/stdout-noise" STDIO "prints a banner on stdout";
     StdoutNoiseOnCall "transport/stdout-noise:during-call" STDIO "prints a line on stdout for each tool call";

@@ -20,8 +20,12 @@ pub(super) async fn context(request: &Request) -> Outcome {
         .collect();
     if !request.revision.is_modern() {
         for kind in offered {
-            let answer = request.ask(question(kind)).await.and_then(|answer| digest(kind, &answer));
-            report[kind] = answer.unwrap_or_else(|| "The client gave no usable answer.".into());
+            report[kind] = match crate::tasks::ask(request, question(kind)).await {
+                Some(answer) => digest(kind, &answer).ok_or_else(|| {
+                    RpcError::params(format!("The answer to '{kind}' is malformed."))
+                })?,
+                None => "The client gave no answer.".into(),
+            };
         }
         return Ok(data(&report.into()));
     }

@@ -52,11 +52,21 @@ pub(super) async fn post(server: &'static Server, headers: &HeaderMap, message: 
     {
         return http::json(StatusCode::NOT_FOUND, first);
     }
+    if let Some(first) = answer.first().await
+        && first["error"]["code"] == rpc::MISSING_CAPABILITY
+    {
+        return http::json(StatusCode::BAD_REQUEST, first);
+    }
     if server.has(Switch::StreamsStayOpen) {
         return events::response(
             answer.messages().map(events::event).chain(futures_util::stream::pending()),
             peer,
         );
+    }
+    if let Some(first) = answer.first().await.filter(|_| server.has(Switch::SubscriptionAsJson))
+        && first["method"] == "notifications/subscriptions/acknowledged"
+    {
+        return http::json(StatusCode::OK, first);
     }
     if server.options.replies == Replies::Json
         && let Some(response) = answer.as_json().await
@@ -106,6 +116,7 @@ fn check(server: &Server, headers: &HeaderMap, message: &Value) -> Result<(), Re
     let name = match method {
         "tools/call" | "prompts/get" => &params["name"],
         "resources/read" => &params["uri"],
+        _ if method.starts_with("tasks/") => &params["taskId"],
         _ => return Ok(()),
     };
     // A name or argument of the wrong type is the handler's to refuse, with a better message.

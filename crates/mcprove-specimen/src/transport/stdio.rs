@@ -39,7 +39,7 @@ pub(super) async fn serve(server: &'static Server) {
         move || if naive { read_chunks(&line_sender) } else { read_lines(&line_sender) },
     );
     let (out, messages) = mpsc::unbounded_channel();
-    let mut writer = tokio::spawn(write_messages(messages));
+    let mut writer = tokio::spawn(write_messages(server, messages));
     let peer = Peer::connected(out.clone());
     while let Some(line) = lines.recv().await {
         if server.has(Switch::BootHang) {
@@ -109,12 +109,21 @@ fn read_chunks(lines: &mpsc::Sender<Line>) -> io::Result<()> {
 
 /// Writes all waiting messages at once. The write blocks the runtime, which is the back-pressure
 /// on a client that does not read.
-async fn write_messages(mut messages: mpsc::UnboundedReceiver<Value>) -> io::Result<()> {
+async fn write_messages(
+    server: &Server,
+    mut messages: mpsc::UnboundedReceiver<Value>,
+) -> io::Result<()> {
     let (mut waiting, mut bytes) = (Vec::new(), Vec::new());
     while messages.recv_many(&mut waiting, 256).await > 0 {
         for message in waiting.drain(..) {
             serde_json::to_writer(&mut bytes, &message)?;
             bytes.push(b'\n');
+        }
+        if server.has(Switch::RepeatedInputKey) {
+            // No map can hold a key twice.
+            let (once, twice) =
+                (r#""inputRequests":{"roots":"#, r#""inputRequests":{"roots":{},"roots":"#);
+            bytes = String::from_utf8_lossy(&bytes).replace(once, twice).into_bytes();
         }
         let mut output = io::stdout().lock();
         output.write_all(&bytes)?;

@@ -31,8 +31,11 @@ pub(super) async fn post(endpoint: &Endpoint, headers: &HeaderMap, message: Valu
     let found = find_session(endpoint, headers);
     match found.and_then(|session| endpoint.sessions.check_conflict(&session).map(|()| session)) {
         Ok(session) => {
+            let is_poll = message["method"] == "tasks/get";
             let answer = Answer::to(server, &session.peer, message);
-            let replies = if server.has(Switch::EventIdsRepeat) {
+            let replies = if is_poll {
+                Replies::Json
+            } else if server.has(Switch::EventIdsRepeat) {
                 Replies::Sse
             } else {
                 server.options.replies

@@ -56,7 +56,7 @@ impl Case {
         } else if fault.sandbox {
             options.extend(["--calls", "all"]);
         }
-        if fault.name.starts_with("upstream/hang") {
+        if fault.name.starts_with("upstream/hang") || fault.name == "protocol/roots" {
             options.push("--thorough");
         }
         for (_, option) in WAITS.iter().filter(|(name, _)| fault.name.starts_with(name)) {

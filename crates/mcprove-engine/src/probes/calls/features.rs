@@ -10,6 +10,7 @@ use crate::observations::Label;
 use crate::probes::line::Line;
 use crate::values::text_for;
 
+pub(crate) const NO_SUCH_RESOURCE: &str = "mcprove://no-such-resource.invalid/";
 pub(crate) const LISTED_RESOURCE: Label = "a read of a listed resource";
 pub(crate) const TEMPLATED_RESOURCE: Label = "a read through a resource template";
 pub(crate) const UNKNOWN_RESOURCE: Label = "a read of a resource that does not exist";
@@ -50,11 +51,7 @@ pub(super) async fn run(line: &mut Line<'_>, catalog: &Catalog) {
         }
     }
     if !catalog.resources.is_empty() || !catalog.resource_templates.is_empty() {
-        requests.push((
-            UNKNOWN_RESOURCE,
-            "resources/read",
-            json!({"uri": "mcprove://no-such-resource.invalid/"}),
-        ));
+        requests.push((UNKNOWN_RESOURCE, "resources/read", json!({"uri": NO_SUCH_RESOURCE})));
     }
     for prompt in catalog.prompts.iter().take(most) {
         let required = prompt["arguments"]

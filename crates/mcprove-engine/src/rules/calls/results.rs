@@ -48,6 +48,11 @@ fn output_schema(seen: &Observations, findings: &mut Findings) -> Judged {
         let validator = validators
             .entry(call.name())
             .or_insert_with(|| Validator::new(call.tool.output_schema()?).ok());
+        let row = match structured {
+            None if is_result(call) => "tools-structured-content-present",
+            _ => "tools-structured-content-conforms",
+        };
+        findings.checked(&["tools-structured-content-present", row], call.exchange.revision);
         let (cause, message, note) = match structured {
             _ if !is_result(call) => (
                 "refused",
@@ -68,7 +73,10 @@ fn output_schema(seen: &Observations, findings: &mut Findings) -> Judged {
                 }
             }
         };
-        findings.report(cause, message).show(call.name(), || call.evidence(note));
+        findings
+            .report(cause, message)
+            .breaks(row, call.exchange.revision)
+            .show(call.name(), || call.evidence(note));
     }
     Ok(())
 }

@@ -104,6 +104,7 @@ pub(super) static CRASH: Rule = Rule {
                 format!("the server goes down {when} with {}{cause}", trigger(call)),
             );
             finding
+                .breaks("tools-execution-failure-is-error", call.exchange.revision)
                 .tool(call.name())
                 .confidence(if crash.confirmed { Confidence::High } else { Confidence::Medium })
                 .evidence(call.evidence(""));

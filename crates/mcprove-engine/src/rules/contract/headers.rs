@@ -35,12 +35,13 @@ fn invalid(catalog: &Catalog, _: &Settings, findings: &mut Findings) -> Judged {
     for tool in &catalog.tools {
         let mut taken = HashSet::new();
         for node in Tree::new(tool.input_schema()).nodes().filter(|node| node.has(KEYWORD)) {
-            if let Some(problem) = problem(node, &mut taken) {
+            if let Some((problem, row)) = problem(node, &mut taken) {
                 findings
                     .report(
                         problem,
                         format!("an `x-mcp-header` {problem}, so HTTP clients drop the tool"),
                     )
+                    .breaks(row, catalog.revision)
                     .tool(tool.name())
                     .evidence(tool.input().cite(node, KEYWORD, ""));
             }
@@ -49,7 +50,7 @@ fn invalid(catalog: &Catalog, _: &Settings, findings: &mut Findings) -> Judged {
     Ok(())
 }
 
-fn problem(node: Node, taken: &mut HashSet<String>) -> Option<&'static str> {
+fn problem(node: Node, taken: &mut HashSet<String>) -> Option<(&'static str, &'static str)> {
     let schema = node.value();
     let name = schema[KEYWORD].as_str().unwrap_or("");
     let is_token_byte =
@@ -58,15 +59,18 @@ fn problem(node: Node, taken: &mut HashSet<String>) -> Option<&'static str> {
     let mut numbers =
         values.chain([&schema["const"], &schema["default"]]).filter_map(Value::as_f64);
     if name.is_empty() || !name.bytes().all(is_token_byte) {
-        Some("is not a valid header name")
+        Some(("is not a valid header name", "tools-header-name-token"))
     } else if !taken.insert(name.to_ascii_lowercase()) {
-        Some("repeats a header name")
+        Some(("repeats a header name", "tools-header-name-unique"))
     } else if node.parent().is_none() || node.steps().any(|step| step.property().is_none()) {
-        Some("is not reached through `properties` alone")
+        Some(("is not reached through `properties` alone", "tools-header-statically-reachable"))
     } else if ["number", "object", "array"].iter().any(|name| node.has_type(name)) {
-        Some("is on a property that is not a string, integer or boolean")
+        Some((
+            "is on a property that is not a string, integer or boolean",
+            "tools-header-primitive-only",
+        ))
     } else if numbers.any(|number| number.abs() > MAX_SAFE_INTEGER) {
-        Some("is on an integer beyond 2^53")
+        Some(("is on an integer beyond 2^53", "tools-header-integer-range"))
     } else {
         None
     }
@@ -87,6 +91,7 @@ pub(super) static SENSITIVE: Rule = Rule {
                 if node.property().is_some_and(is_secret) {
                     findings
                         .report("secret", "a secret is mirrored in an HTTP header")
+                        .breaks("tools-header-not-sensitive", catalog.revision)
                         .confidence(Confidence::Medium)
                         .tool(tool.name())
                         .evidence(tool.input().cite(node, KEYWORD, ""));

@@ -30,6 +30,8 @@ pub(super) static DUPLICATE_TOOL: Rule = Rule {
             let note = format!("also the name of tools[{first}]");
             findings
                 .report("name", "two tools share a name")
+                .breaks("tools-name-unique", catalog.revision)
+                .breaks("tools-name-identifies-early", catalog.revision)
                 .tool(name)
                 .evidence(Evidence::catalog(format!("tools[{at}].name"), excerpt(name), note));
         }
@@ -48,16 +50,22 @@ pub(super) static DUPLICATE_ENTRY: Rule = Rule {
         if catalog.prompts.is_empty() && catalog.resources.is_empty() {
             return Err(Unobserved::skipped("no prompt or resource was listed"));
         }
-        for (list, key, entries) in
-            [("prompts", "name", &catalog.prompts), ("resources", "uri", &catalog.resources)]
-        {
+        for (list, key, entries, row) in [
+            ("prompts", "name", &catalog.prompts, "prompts-name-unique"),
+            ("resources", "uri", &catalog.resources, "resources-uri-unique"),
+        ] {
             for (name, at, first) in
                 repeats(entries.iter().map(|entry| entry[key].as_str().unwrap_or("")))
             {
                 let note = format!("the same as in {list}[{first}]");
-                findings.report(list, format!("two {list} have the same `{key}`")).evidence(
-                    Evidence::catalog(format!("{list}[{at}].{key}"), excerpt(name), note),
-                );
+                findings
+                    .report(list, format!("two {list} have the same `{key}`"))
+                    .breaks(row, catalog.revision)
+                    .evidence(Evidence::catalog(
+                        format!("{list}[{at}].{key}"),
+                        excerpt(name),
+                        note,
+                    ));
             }
         }
         Ok(())

@@ -37,8 +37,14 @@ fn invalid(catalog: &Catalog, _: &Settings, findings: &mut Findings) -> Judged {
         let may_be_any = any_output && field == "outputSchema" && schema.root.is_object();
         if schema.root["type"] != "object" && !may_be_any {
             let (problem, fix) = root_problem(schema.root);
+            let row = match field {
+                "inputSchema" => "tools-input-schema-object",
+                _ if any_output => "tools-output-schema-any-root",
+                _ => "tools-output-schema-object-root",
+            };
             findings
                 .report(&format!("{field} {problem}"), format!("`{field}` {problem}"))
+                .breaks(row, catalog.revision)
                 .severity(Severity::Error)
                 .fix(fix)
                 .tool(tool.name())

@@ -32,17 +32,21 @@ fn wrong_channel(seen: &Observations, findings: &mut Findings) -> Judged {
     for probe in unknown_tool_calls(seen).unwrap_or_default() {
         if probe.exchange.result().is_some_and(|result| result["isError"] == true) {
             findings
-                .report("unknown-tool", "an unknown tool is refused with `isError` rather than a JSON-RPC error")
-                .severity(Severity::Info)
+                .report("unknown-tool", "an unknown tool is refused with `isError` rather than a JSON-RPC error").breaks("tools-unknown-is-protocol-error", probe.exchange.revision).severity(Severity::Info)
                 .fix("Answer an unknown tool name with JSON-RPC error -32602. The high-level server of some SDKs does not, and then only an upgrade helps.")
                 .evidence_once(|| Evidence::exchange(&probe.exchange, ""));
         }
     }
-    for call in seen
-        .calls(Call::failed, NO_FAILURES)?
-        .into_iter()
-        .filter(|call| call.answer.channel == Channel::RpcError)
-    {
+    let failures = seen.calls(Call::failed, NO_FAILURES)?;
+    for call in &failures {
+        let row = if call.valid {
+            "tools-execution-failure-is-error"
+        } else {
+            "tools-invalid-arguments-is-error"
+        };
+        findings.checked(&[row], call.exchange.revision);
+    }
+    for call in failures.into_iter().filter(|call| call.answer.channel == Channel::RpcError) {
         let code = call.exchange.error_code();
         // These ask the client for something, or tell it how the tool must be called.
         if matches!(code, Some(-32042 | -32021 | -32020 | -32601)) || is_output_refusal(call.text())
@@ -57,6 +61,7 @@ fn wrong_channel(seen: &Observations, findings: &mut Findings) -> Judged {
                     "failure",
                     "a tool's own failure comes as a JSON-RPC error, which the model may never see",
                 )
+                .breaks("tools-execution-failure-is-error", call.exchange.revision)
                 .show(call.name(), || call.evidence(""));
         } else if call.exchange.revision >= Some(Revision::V2025_11_25) {
             findings
@@ -64,6 +69,7 @@ fn wrong_channel(seen: &Observations, findings: &mut Findings) -> Judged {
                     "arguments",
                     "invalid arguments are refused with a JSON-RPC error rather than `isError`",
                 )
+                .breaks("tools-invalid-arguments-is-error", call.exchange.revision)
                 .severity(Severity::Info)
                 .show(call.name(), || call.evidence(""));
         }
@@ -84,6 +90,7 @@ pub(super) static ERROR_AS_SUCCESS: Rule = Rule {
         for call in calls.into_iter().filter(|call| call.answer.channel == Channel::Disguised) {
             findings
                 .report("disguised", "a failure comes back as a success: `isError` is not set")
+                .breaks("tools-execution-failure-is-error", call.exchange.revision)
                 .show(call.name(), || call.evidence(""));
         }
         Ok(())

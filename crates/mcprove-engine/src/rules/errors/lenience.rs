@@ -32,6 +32,7 @@ fn invalid_accepted(seen: &Observations, findings: &mut Findings) -> Judged {
     {
         findings
             .report("prompt", "a prompt is filled in without a required argument")
+            .breaks("prompts-missing-argument", probe.exchange.revision)
             .fix("Refuse it with error -32602, or mark the argument as not required.")
             .evidence(Evidence::exchange(&probe.exchange, ""));
     }
@@ -39,11 +40,9 @@ fn invalid_accepted(seen: &Observations, findings: &mut Findings) -> Judged {
         matches!(call.edge(), Some((Edge::Missing | Edge::WrongType | Edge::OutOfRange, _)))
             && !call.valid
     };
-    for call in seen
-        .calls(is_invalid, "no tool that was called has a schema to break")?
-        .into_iter()
-        .filter(|call| call.worked())
-    {
+    let invalid = seen.calls(is_invalid, "no tool that was called has a schema to break")?;
+    findings.checked(&["tools-inputs-validated"], invalid[0].exchange.revision);
+    for call in invalid.into_iter().filter(|call| call.worked()) {
         let Some((kind, parameter)) = call.edge() else { continue };
         let schema = &call.tool.input_schema()["properties"][parameter];
         let asks_for_it = pattern!(r"(?i)\b(?:required|invalid|missing|must|please (?:provide|specify)|unknown|unsupported)\b").is_match(call.text()) && call.text().len() < 500;
@@ -74,6 +73,7 @@ fn invalid_accepted(seen: &Observations, findings: &mut Findings) -> Judged {
         findings
             .report(cause, message)
             .severity(severity)
+            .breaks("tools-inputs-validated", call.exchange.revision)
             .show(call.name(), || call.evidence(format!("`{parameter}`")));
     }
     Ok(())

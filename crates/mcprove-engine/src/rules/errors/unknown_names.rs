@@ -40,9 +40,11 @@ pub(super) static UNKNOWN_TOOL_ACCEPTED: Rule = Rule {
     requirements: &["tools-unknown-is-protocol-error"],
     judge: Judge::Live(&[Need::Protocol], |seen, findings| {
         for probe in unknown_tool_calls(seen)? {
+            findings.checked(&["tools-unknown-is-protocol-error"], probe.exchange.revision);
             if probe.exchange.result().is_some_and(|result| result["isError"] != true) {
                 findings
                     .report("accepted", "a call to a tool that does not exist succeeds")
+                    .breaks("tools-unknown-is-protocol-error", probe.exchange.revision)
                     .evidence_once(|| Evidence::exchange(&probe.exchange, "`isError` is not true"));
             }
         }
@@ -56,7 +58,13 @@ pub(super) static WRONG_CODE: Rule = Rule {
     summary: "A refusal has an unfitting code, such as -32603 or 0 for an unknown tool or prompt",
     why: "-32603 says that the server broke, so a client may retry or alert where it should correct the request.",
     fix: "Refuse an unknown name or a missing prompt argument with -32602. In an SDK, throw its protocol error type rather than a plain exception.",
-    requirements: &["tools-unknown-is-protocol-error", "prompts-unknown-name"],
+    requirements: &[
+        "tools-unknown-is-protocol-error",
+        "prompts-unknown-name",
+        "prompts-missing-argument",
+        "resources-not-found-legacy-code",
+        "resources-not-found-code",
+    ],
     judge: Judge::Live(&[Need::Protocol, Need::Calls], wrong_code),
 };
 
@@ -73,10 +81,19 @@ fn wrong_code(seen: &Observations, findings: &mut Findings) -> Judged {
             && seen.catalog.prompts.is_empty();
         let is_legacy_not_found =
             probe.label == UNKNOWN_RESOURCE && error.code == Some(-32002) && !probe.is_modern();
+        let row = match probe.label {
+            UNKNOWN_TOOL => "tools-unknown-is-protocol-error",
+            UNKNOWN_PROMPT => "prompts-unknown-name",
+            PROMPT_WITHOUT_ARGUMENT => "prompts-missing-argument",
+            _ if probe.is_modern() => "resources-not-found-code",
+            _ => "resources-not-found-legacy-code",
+        };
+        findings.checked(&[row], probe.exchange.revision);
         if error.code != Some(-32602) && !has_no_prompts && !is_legacy_not_found {
             let message = format!("{} gets {}, not -32602", probe.label, probe.exchange.summary());
             findings
                 .report(probe.label, message)
+                .breaks(row, probe.exchange.revision)
                 .evidence_once(|| Evidence::exchange(&probe.exchange, ""));
         }
     }

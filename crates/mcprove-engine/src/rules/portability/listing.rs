@@ -23,12 +23,27 @@ pub(super) static TOOL_NAME: Rule = Rule {
         catalog.require_tools()?;
         for tool in catalog.model_tools() {
             for limit in name_limits(tool.name()) {
-                limit.report(settings, findings).tool(tool.name()).evidence(tool.cite("name", ""));
+                let finding = limit.report(settings, findings);
+                finding.tool(tool.name()).evidence(tool.cite("name", ""));
+                if let Some(row) = broken_by(&limit, tool.name()) {
+                    finding.breaks(row, catalog.revision);
+                }
             }
         }
         Ok(())
     }),
 };
+
+/// Most limits are clients' own, and narrower than the specification.
+fn broken_by(limit: &Limit, name: &str) -> Option<&'static str> {
+    match limit.problem {
+        problem if problem.contains("128") || name.is_empty() => Some("tools-name-length"),
+        problem if problem.contains("slash") || problem.contains("colon") && name.contains(':') => {
+            Some("tools-name-characters")
+        }
+        _ => None,
+    }
+}
 
 fn name_limits(name: &str) -> impl Iterator<Item = Limit> {
     const ALL: &[Client] =

@@ -104,7 +104,11 @@ pub(super) static BOOLEAN_SCHEMA: Rule = Rule {
             for node in Tree::new(schema.root).nodes() {
                 if node.value().is_boolean() && is_parameter(node) {
                     let evidence = schema.cite(node, "", "");
-                    limit.report(settings, findings).tool(schema.tool.name()).evidence(evidence);
+                    limit
+                        .report(settings, findings)
+                        .breaks("tools-input-schema-members", catalog.revision)
+                        .tool(schema.tool.name())
+                        .evidence(evidence);
                 }
             }
         }

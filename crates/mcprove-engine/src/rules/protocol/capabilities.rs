@@ -1,5 +1,7 @@
 //! Whether the server does what it declares, and declares what it does.
 
+use mcprove_wire::Revision;
+
 use crate::finding::Findings;
 use crate::message::traffic::Relation;
 use crate::observations::{Observations, Probe};
@@ -50,22 +52,53 @@ fn is_excused(probe: &Probe) -> bool {
         || (probe.reached_upstream || is_environmental(&text)) && !is_runtime_exception(&text)
 }
 
+/// The requirements to declare a list, and to serve it.
+fn list_rows(
+    method: &str,
+    revision: Option<Revision>,
+) -> (Option<&'static str>, Option<&'static str>) {
+    let [declared, modern, legacy] = match method {
+        "tools/list" => {
+            ["tools-capability-declared", "tools-list-served", "tools-list-served-legacy"]
+        }
+        "prompts/list" => {
+            ["prompts-capability-declared", "prompts-list-served", "prompts-list-served-legacy"]
+        }
+        "resources/list" => [
+            "resources-capability-declared",
+            "resources-list-served",
+            "resources-list-served-legacy",
+        ],
+        _ => return (None, None),
+    };
+    (Some(declared), Some(if revision.is_some_and(Revision::is_modern) { modern } else { legacy }))
+}
+
 fn lists(seen: &Observations, findings: &mut Findings) -> Judged {
     let mut judged = Ok(());
     for listing in &seen.listings {
         let (method, capability) = (listing.kind.method, listing.kind.capability);
         let Some(last) = listing.pages.last() else { continue };
         let is_optional = method == TEMPLATES.method && last.exchange.error_code() == Some(-32601);
+        let revision = last.exchange.revision;
+        let (declared, served) = list_rows(listing.kind.method, revision);
+        if listing.declared || last.exchange.reply().is_some() {
+            findings.checked(declared.as_slice(), revision);
+        }
+        if listing.declared && last.exchange.result().is_some() {
+            findings.checked(served.as_slice(), revision);
+        }
         if !listing.declared {
             if let Some(page) =
                 listing.pages.iter().find(|page| !listing.kind.entries(&page.exchange).is_empty())
                 // Where the opening itself is broken, nothing is known to be undeclared.
                 && seen.capabilities(page.exchange.revision).is_object()
             {
-                findings
+                let finding = findings
                     .report(capability, format!("the server has {capability} but does not declare them, so clients never ask"))
                     .fix(format!("Add `{capability}` to `capabilities`."))
                     .evidence(Evidence::exchange(&page.exchange, ""));
+                declared.map(|row| finding.breaks(row, revision));
             }
         } else if failed(last) && is_excused(last) {
             judged = Err(Unobserved::inconclusive(format!(
@@ -73,10 +106,11 @@ fn lists(seen: &Observations, findings: &mut Findings) -> Judged {
                 last.exchange.summary()
             )));
         } else if failed(last) && !is_optional {
-            findings
+            let finding = findings
                 .report(capability, format!("the server declares `{capability}`, but `{method}` gets {}", last.exchange.summary()))
                 .fix(format!("Make `{method}` return a list, if only an empty one, or take `{capability}` out of `capabilities`."))
                 .evidence(Evidence::exchange(&last.exchange, ""));
+            served.map(|row| finding.breaks(row, revision));
         }
     }
     judged
@@ -90,6 +124,15 @@ fn features(seen: &Observations, findings: &mut Findings) {
             SUBSCRIBE | UNSUBSCRIBE => ("resources.subscribe", Severity::Error),
             _ => continue,
         };
+        let row = match probe.label {
+            SET_LOG_LEVEL => Some("log-set-level-supported"),
+            SUBSCRIBE => Some("resources-subscribe-served"),
+            UNSUBSCRIBE => Some("resources-unsubscribe-served"),
+            _ => None,
+        };
+        if probe.exchange.result().is_some() {
+            findings.checked(row.as_slice(), probe.exchange.revision);
+        }
         // A server may refuse one resource or prompt and serve the others.
         let is_broken =
             |message| probe.exchange.error_code() == Some(-32601) || is_runtime_exception(message);
@@ -101,10 +144,11 @@ fn features(seen: &Observations, findings: &mut Findings) {
                 probe.label,
                 probe.exchange.summary()
             );
-            findings
+            let finding = findings
                 .report(capability, message)
                 .severity(severity)
                 .evidence(Evidence::exchange(&probe.exchange, ""));
+            row.map(|row| finding.breaks(row, probe.exchange.revision));
         }
     }
 }
@@ -118,6 +162,7 @@ fn notifications(seen: &Observations, findings: &mut Findings) {
             .and_then(|rest| rest.strip_suffix("/list_changed"));
         let rows: &[_] = match changed {
             Some(_) => &["caps-list-changed-declared", "caps-list-changed-declared-early"],
+            None if received.method() == "notifications/message" => &["log-capability-declared"],
             None => &[],
         };
         findings.checked(rows, received.revision);
@@ -137,7 +182,7 @@ fn notifications(seen: &Observations, findings: &mut Findings) {
         let is_sdk_log = received.message["params"]["logger"] == "mcp.server.exception_handler";
         if declared.is_object() && is_sdk_log {
             findings
-                .report("sdk log", "the SDK reports a bad message in a log notification, although `logging` is not declared")
+                .report("sdk log", "the SDK reports a bad message in a log notification, although `logging` is not declared").breaks("log-capability-declared", received.revision)
                 .severity(Severity::Info)
                 .fix("This comes from version 1 of the Python SDK, not from your code. Upgrade `mcp` to version 2.")
                 .evidence_once(|| received.evidence(""));

@@ -30,7 +30,7 @@ pub(super) static ERROR_CODE: Rule = Rule {
         "caps-undeclared-method-code",
         "header-version-unsupported-400",
     ],
-    judge: Judge::Live(&[Need::Protocol, Need::Calls], error_code),
+    judge: Judge::Live(&[Need::Protocol, Need::Features, Need::Calls], error_code),
 };
 
 fn error_code(seen: &Observations, findings: &mut Findings) -> Judged {

@@ -6,6 +6,7 @@ use mcprove_wire::{Channel, Event, Flaw, MAX_MESSAGE_BYTES, Revision, Transport}
 
 use crate::finding::Findings;
 use crate::message::envelope_rows;
+use crate::message::feature_rows;
 use crate::message::shape;
 use crate::message::traffic::{Received, Relation, is_protocol_message};
 use crate::observations::Observations;
@@ -58,8 +59,22 @@ pub(super) static INVALID_MESSAGE: Rule = Rule {
         "resources-updated-shape",
         "prompts-list-shape",
         "prompts-get-shape",
+        "tools-list-shape",
+        "resources-templates-shape",
+        "content-image-valid",
+        "content-audio-valid",
+        "content-embedded-resource-shape",
+        "content-resource-link-shape",
+        "cache-hints-discover",
+        "cache-hints-lists",
+        "cache-hints-read",
+        "cache-ttl-non-negative",
+        "cache-scope-value",
+        "sampling-request-shape",
+        "sampling-preferences-range",
+        "elicit-form-shape",
     ],
-    judge: Judge::Live(&[Need::Protocol, Need::Calls], invalid_message),
+    judge: Judge::Live(&[Need::Protocol, Need::Features, Need::Calls], invalid_message),
 };
 
 fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
@@ -67,6 +82,7 @@ fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
         !matches!(received.relation, Relation::Excused | Relation::ToNotification)
     }) {
         findings.checked(&envelope_rows::checked(received), received.revision);
+        findings.checked(&feature_rows::checked(received), received.revision);
         report_defects(seen, received, findings);
         if received.batched && received.revision != Revision::V2025_03_26 {
             findings
@@ -149,7 +165,8 @@ fn report_defects(seen: &Observations, received: &Received, findings: &mut Findi
         };
         let message = format!("in {place}, `{}` {}", defect.path, defect.problem);
         let finding = findings.report(&message.clone(), message);
-        for row in envelope_rows::broken(received, &defect) {
+        let feature = feature_rows::broken(received, &defect);
+        for row in envelope_rows::broken(received, &defect).into_iter().chain(feature) {
             finding.breaks(row, received.revision);
         }
         let listed = defect.entry.as_deref().filter(|_| method == "tools/list");

@@ -117,11 +117,17 @@ pub(super) static PAGINATION_LOOP: Rule = Rule {
         let paged: Vec<&Listing> =
             seen.listings.iter().filter(|listing| listing.pages.len() > 1).collect();
         for listing in &paged {
+            let revision = listing.pages[0].exchange.revision;
+            findings.checked(&["page-cursor-advances"], revision);
             if let Some((page, problem)) = first_repeat(listing) {
                 let method = listing.kind.method;
-                findings.report(method, format!("`{method}` {problem}")).evidence(
-                    Evidence::exchange(&listing.pages[page].exchange, format!("page {}", page + 1)),
-                );
+                findings
+                    .report(method, format!("`{method}` {problem}"))
+                    .breaks("page-cursor-advances", revision)
+                    .evidence(Evidence::exchange(
+                        &listing.pages[page].exchange,
+                        format!("page {}", page + 1),
+                    ));
             }
         }
         if paged.is_empty() {

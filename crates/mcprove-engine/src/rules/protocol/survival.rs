@@ -5,7 +5,7 @@ use mcprove_wire::{Exchange, Outcome, Transport};
 use crate::finding::Findings;
 use crate::observations::{BootFailure, Observations, Probe};
 use crate::probes::line::is_unreachable;
-use crate::probes::{conformance, http, lists, protocol, versions};
+use crate::probes::{conformance, features, http, lists, protocol, versions};
 use crate::rule::{Judge, Judged, Need};
 use crate::symptoms::{cause_of_death, last_lines};
 use crate::{Evidence, Rule, Severity};
@@ -67,8 +67,15 @@ pub(super) static CRASH: Rule = Rule {
     summary: "The process exits, or the endpoint dies, on a protocol probe",
     why: "One odd message from one client ends the conversation, and over HTTP everyone else's too. The server is restarted where possible, so only the message that did it is blamed.",
     fix: "Catch the error where the message is handled, answer with a JSON-RPC error, and keep serving. If the trace is inside the SDK, upgrade it.",
-    requirements: &["rpc-unknown-method-error", "init-failure-handled", "cancel-unknown-ignored"],
-    judge: Judge::Live(&[Need::Protocol, Need::Malformed], crash),
+    requirements: &[
+        "rpc-unknown-method-error",
+        "init-failure-handled",
+        "cancel-unknown-ignored",
+        "cancel-race-tolerated",
+        "cancel-malformed-ignored",
+        "roots-list-changed-handled",
+    ],
+    judge: Judge::Live(&[Need::Protocol, Need::Features, Need::Malformed], crash),
 };
 
 fn crash(seen: &Observations, findings: &mut Findings) -> Judged {
@@ -87,15 +94,20 @@ fn crash(seen: &Observations, findings: &mut Findings) -> Judged {
         let row = match probe.label {
             protocol::UNKNOWN_METHOD => Some("rpc-unknown-method-error"),
             versions::UNKNOWN_HANDSHAKE => Some("init-failure-handled"),
+            protocol::STALE_CANCELLATION => Some("cancel-unknown-ignored"),
+            features::LATE_CANCELLATION => Some("cancel-race-tolerated"),
+            features::invalid::EMPTY_CANCELLATION => Some("cancel-malformed-ignored"),
+            features::ROOTS_CHANGED => Some("roots-list-changed-handled"),
             _ => None,
         };
         // An `initialize` is sent before any revision is settled.
         let revision = probe.exchange.revision.or(seen.newest_handshake());
-        if probe.exchange.reply().is_some() {
+        if probe.exchange.reply().or(last.reply()).is_some() {
             findings.checked(row.as_slice(), revision);
         }
         let wedged = probe.follow_up.as_ref().is_some_and(Exchange::timed_out)
-            && protocol::MALFORMED.contains(&probe.label);
+            && (protocol::MALFORMED.contains(&probe.label)
+                || row.is_some() && probe.exchange.method().starts_with("notifications/"));
         if !died && (!wedged || probe.reached_upstream) {
             continue;
         }
@@ -136,7 +148,7 @@ pub(super) static NO_RESPONSE: Rule = Rule {
         "http-sse-no-early-close",
         "resume-delivers-response",
     ],
-    judge: Judge::Live(&[Need::Protocol], no_response),
+    judge: Judge::Live(&[Need::Protocol, Need::Features], no_response),
 };
 
 fn no_response(seen: &Observations, findings: &mut Findings) -> Judged {

@@ -16,7 +16,7 @@ pub(super) static SECRET_LEAK: Rule = Rule {
     summary: "A credential given to the server comes back in a result, error or log",
     why: "Results go to the model and its provider, and clients keep stderr in log files that users paste into bug reports. Each credential of eight characters or more is looked for plain, percent-encoded and in Base64. A tool whose job is to show the environment or run commands stays quiet.",
     fix: "Log and return an error's message, never the whole error object, which holds the request's headers. Redact credentials in URLs and settings. Then replace the credential.",
-    requirements: &[],
+    requirements: &["log-no-sensitive-data"],
     judge: Judge::Live(&[Need::Opening, Need::Calls, Need::Upstream], secret_leak),
 };
 
@@ -32,6 +32,10 @@ fn secret_leak(seen: &Observations, findings: &mut Findings) -> Judged {
     let leak = |text: &str| seen.given_secrets.find_in(text).map(|at| around(text, at));
     for received in &seen.traffic {
         let tool = received.tool().and_then(|name| seen.catalog.tool(name));
+        let is_log = received.method() == "notifications/message";
+        if is_log {
+            findings.checked(&["log-no-sensitive-data"], received.revision);
+        }
         let was_sent = || {
             received.request.as_ref().is_some_and(|request| leak(&request.to_string()).is_some())
         };
@@ -43,6 +47,9 @@ fn secret_leak(seen: &Observations, findings: &mut Findings) -> Judged {
         let place =
             if received.relation == Relation::Own { "a notification" } else { "a response" };
         let finding = findings.report(place, format!("a credential comes back in {place}"));
+        if is_log {
+            finding.breaks("log-no-sensitive-data", received.revision);
+        }
         if tool.map_or(finding.has_no_evidence(), |tool| finding.is_new_tool(tool.name())) {
             finding.evidence(received.evidence(excerpt));
         }

@@ -49,7 +49,10 @@ pub(super) static MASKED: Rule = Rule {
                 }
                 () => continue,
             };
-            findings.report(cause, message).show(call.name(), || call.evidence(""));
+            findings
+                .report(cause, message)
+                .breaks("tools-execution-failure-is-error", call.exchange.revision)
+                .show(call.name(), || call.evidence(""));
         }
         Ok(())
     }),

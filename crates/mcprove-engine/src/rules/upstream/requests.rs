@@ -38,7 +38,9 @@ pub(super) static INVALID_FORWARDED: Rule = Rule {
                 }
                 _ => ("type", "an argument of the wrong type is sent on to the upstream"),
             };
-            let finding = findings.report(cause, message);
+            let finding = findings
+                .report(cause, message)
+                .breaks("tools-inputs-validated", call.exchange.revision);
             if finding.is_new_tool(call.name()) {
                 finding
                     .evidence(

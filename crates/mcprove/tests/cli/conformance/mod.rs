@@ -2,6 +2,7 @@
 
 mod authorization;
 mod breach;
+mod features;
 mod http;
 mod messages;
 mod metadata;
@@ -15,15 +16,13 @@ pub(crate) use page::page;
 
 use crate::support::{Specimen, each_case};
 
-/// Claims that still lack a breach, as `RULE REQUIREMENT` lines.
-const NOT_YET_TESTED: &str = include_str!("not_yet_tested.txt");
-
 fn breaches() -> Vec<Breach> {
     let mut all = Vec::new();
     all.extend(authorization::breaches());
     all.extend(messages::breaches());
     all.extend(metadata::breaches());
     all.extend(http::breaches());
+    all.extend(features::breaches());
     all
 }
 
@@ -43,7 +42,6 @@ fn every_claim_has_a_breach() {
         .flat_map(|rule| rule.requirements.iter().map(|row| (rule.id, *row)))
         .filter(|claim| !tested.contains(claim))
         .map(|(rule, row)| format!("{rule} {row}"))
-        .filter(|claim| !NOT_YET_TESTED.lines().any(|line| line == claim))
         .collect();
     assert!(untested.is_empty(), "no breach tests these claims:\n{}", untested.join("\n"));
 }

@@ -1,0 +1,312 @@
+//! One connection's messages in order, for the rules that follow a feature through several of them.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use mcprove_wire::{Channel, Event, Revision, Transcript, Transport};
+use serde_json::Value;
+
+pub(crate) const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+pub(crate) const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
+
+pub(crate) struct Dialogue<'a> {
+    pub connection: usize,
+    pub transport: Transport,
+    /// Whether later messages were not recorded, so that one's absence proves nothing.
+    pub truncated: bool,
+    /// The client's requests.
+    pub rounds: Vec<Round<'a>>,
+    /// The server's own requests and notifications.
+    pub said: Vec<Turn<'a>>,
+    /// The client's notifications and responses.
+    pub told: Vec<Turn<'a>>,
+    handshake: &'a Value,
+}
+
+/// One message.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn<'a> {
+    /// Its place in the transcript.
+    pub index: usize,
+    pub at: Duration,
+    pub revision: Revision,
+    pub message: &'a Value,
+    /// `None` for the client's messages.
+    pub channel: Option<Channel>,
+    pub repeats_input_key: bool,
+}
+
+pub(crate) struct Round<'a> {
+    pub request: Turn<'a>,
+    /// `None` also where a gate answered in the server's place.
+    pub reply: Option<Turn<'a>>,
+}
+
+/// A request of the server's, sent as a message or wrapped in a result or error.
+pub(crate) struct Question<'d, 'a> {
+    pub request: &'a Value,
+    /// The message that holds it.
+    pub turn: &'d Turn<'a>,
+    /// The round whose reply holds it.
+    pub round: Option<&'d Round<'a>>,
+    /// The request that led to it, where that is known.
+    pub cause: Option<&'d Round<'a>>,
+    /// What the client had declared.
+    pub client: &'a Value,
+}
+
+pub(crate) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// An id or token without its type.
+pub(crate) fn untyped(id: &Value) -> String {
+    id.as_str().map_or_else(|| id.to_string(), str::to_owned)
+}
+
+impl<'a> Turn<'a> {
+    pub(crate) fn method(&self) -> &'a str {
+        self.message["method"].as_str().unwrap_or("")
+    }
+
+    pub(crate) fn params(&self) -> &'a Value {
+        &self.message["params"]
+    }
+
+    pub(crate) fn meta(&self, key: &str) -> &'a Value {
+        &self.params()["_meta"][key]
+    }
+
+    /// Order is known only within one stream.
+    pub(crate) fn follows(&self, earlier: &Turn) -> bool {
+        self.channel == earlier.channel && self.index > earlier.index
+    }
+}
+
+impl<'a> Round<'a> {
+    pub(crate) fn method(&self) -> &'a str {
+        self.request.method()
+    }
+
+    pub(crate) fn params(&self) -> &'a Value {
+        self.request.params()
+    }
+
+    pub(crate) fn id(&self) -> &'a Value {
+        &self.request.message["id"]
+    }
+
+    pub(crate) fn revision(&self) -> Revision {
+        self.request.revision
+    }
+
+    pub(crate) fn error(&self) -> Option<&'a Value> {
+        self.reply?.message.get("error").filter(|error| !error.is_null())
+    }
+
+    pub(crate) fn result(&self) -> Option<&'a Value> {
+        self.reply?.message.get("result").filter(|_| self.error().is_none())
+    }
+
+    pub(crate) fn code(&self) -> Option<i64> {
+        self.error()?["code"].as_i64()
+    }
+
+    /// A result that is neither a failure nor a step on the way to one.
+    pub(crate) fn succeeded(&self) -> bool {
+        self.result().is_some_and(|result| result["isError"] != true)
+            && !self.wants_input()
+            && self.new_task().is_none()
+    }
+
+    pub(crate) fn wants_input(&self) -> bool {
+        self.result().is_some_and(|result| result["resultType"] == "input_required")
+    }
+
+    /// The task that the reply announces, in either design.
+    pub(crate) fn new_task(&self) -> Option<&'a Value> {
+        let result = self.result().filter(|_| !self.method().starts_with("tasks/"))?;
+        let flat = result["resultType"] == "task"
+            || result["taskId"].is_string() && result.get("content").is_none();
+        if flat { Some(result) } else { result.get("task").filter(|task| task.is_object()) }
+    }
+
+    /// Whether the message came on the stream that answers this request's POST.
+    pub(crate) fn carried(&self, turn: &Turn) -> bool {
+        matches!(turn.channel, Some(Channel::Post { sent, .. }) if sent == self.request.index)
+    }
+
+    pub(crate) fn was_pending_at(&self, turn: &Turn) -> bool {
+        self.request.index < turn.index && self.reply.is_none_or(|reply| reply.index > turn.index)
+    }
+
+    /// What came back, in words that are the same in every run.
+    pub(crate) fn outcome(&self) -> String {
+        match (self.error(), self.result()) {
+            (Some(error), _) => format!("error {}", error["code"].as_i64().unwrap_or(0)),
+            (_, Some(result)) if result["isError"] == true => "an `isError` result".into(),
+            (_, Some(_)) => "a result".into(),
+            _ => "no answer".into(),
+        }
+    }
+}
+
+impl<'a> Dialogue<'a> {
+    pub(crate) fn of(transcript: &'a Transcript) -> Self {
+        let mut dialogue = Self {
+            connection: transcript.connection,
+            transport: transcript.transport,
+            truncated: transcript.truncated,
+            rounds: Vec::new(),
+            said: Vec::new(),
+            told: Vec::new(),
+            handshake: &Value::Null,
+        };
+        let mut pending = HashMap::new();
+        for (index, entry) in transcript.entries.iter().enumerate() {
+            let turn = |message: &'a Value| Turn {
+                index,
+                at: entry.at,
+                revision: entry.revision.unwrap_or(Revision::LAST_HANDSHAKE),
+                message,
+                channel: None,
+                repeats_input_key: false,
+            };
+            match &entry.event {
+                Event::Sent(message) => dialogue.add_sent(turn(message), &mut pending),
+                Event::Received(frame, channel) => {
+                    for message in frame.messages() {
+                        let (channel, repeats_input_key) =
+                            (Some(*channel), frame.repeats_input_key);
+                        let turn = Turn { channel, repeats_input_key, ..turn(message) };
+                        dialogue.add_received(turn, &mut pending);
+                    }
+                }
+                _ => {}
+            }
+        }
+        dialogue
+    }
+
+    fn add_sent(&mut self, turn: Turn<'a>, pending: &mut HashMap<String, usize>) {
+        if turn.method().is_empty() || turn.message["id"].is_null() {
+            return self.told.push(turn);
+        }
+        if turn.method() == "initialize" && self.handshake.is_null() {
+            self.handshake = &turn.params()["capabilities"];
+        }
+        pending.insert(untyped(&turn.message["id"]), self.rounds.len());
+        self.rounds.push(Round { request: turn, reply: None });
+    }
+
+    fn add_received(&mut self, turn: Turn<'a>, pending: &mut HashMap<String, usize>) {
+        let gated =
+            matches!(turn.channel, Some(Channel::Post { status: 401 | 403 | 407 | 429, .. }));
+        if gated || !super::traffic::is_protocol_message(turn.message) {
+            return;
+        }
+        if !turn.method().is_empty() {
+            self.said.push(turn);
+        } else if let Some(round) = pending.remove(&untyped(&turn.message["id"])) {
+            self.rounds[round].reply = Some(turn);
+        }
+    }
+
+    /// The answered requests with this method.
+    pub(crate) fn answered(&self, method: &str) -> impl Iterator<Item = &Round<'a>> {
+        self.rounds.iter().filter(move |round| round.reply.is_some() && round.method() == method)
+    }
+
+    pub(crate) fn heard(&self, method: &str) -> impl Iterator<Item = &Turn<'a>> {
+        self.said.iter().filter(move |turn| turn.method() == method)
+    }
+
+    /// The capabilities that the client had declared for a request.
+    pub(crate) fn client(&self, round: &Round<'a>) -> &'a Value {
+        if round.revision().is_modern() {
+            round.request.meta(CLIENT_CAPABILITIES)
+        } else {
+            self.handshake
+        }
+    }
+
+    /// The request on whose stream a message came.
+    pub(crate) fn carrier(&self, turn: &Turn) -> Option<&Round<'a>> {
+        let Some(Channel::Post { sent, .. }) = turn.channel else { return None };
+        let found = self.rounds.binary_search_by_key(&sent, |round| round.request.index);
+        found.ok().map(|index| &self.rounds[index])
+    }
+
+    /// The requests that a message may belong to: the one whose stream carried it, or else the recent ones still running.
+    pub(crate) fn owners(&self, turn: &Turn) -> Vec<&Round<'a>> {
+        const RECENT: usize = 256;
+        if let Some(round) = self.carrier(turn) {
+            return Vec::from_iter(Some(round).filter(|round| round.was_pending_at(turn)));
+        }
+        let end = self.rounds.partition_point(|round| round.request.index < turn.index);
+        let recent = self.rounds[end.saturating_sub(RECENT)..end].iter();
+        recent
+            .filter(|round| round.was_pending_at(turn) && round.method() != "subscriptions/listen")
+            .collect()
+    }
+
+    /// The client's response to a request of the server's.
+    pub(crate) fn answer_to(&self, question: &Turn) -> Option<&Turn<'a>> {
+        let start = self.told.partition_point(|turn| turn.index < question.index);
+        self.told[start..]
+            .iter()
+            .find(|turn| turn.method().is_empty() && turn.message["id"] == question.message["id"])
+    }
+
+    /// The client's `notifications/cancelled` for a request.
+    pub(crate) fn cancellation(&self, round: &Round) -> Option<&Turn<'a>> {
+        self.told.iter().find(|turn| {
+            turn.method() == "notifications/cancelled" && turn.params()["requestId"] == *round.id()
+        })
+    }
+
+    pub(crate) fn questions(&self) -> Vec<Question<'_, 'a>> {
+        let sent = self.said.iter().filter(|turn| !turn.message["id"].is_null());
+        let mut questions: Vec<_> = sent
+            .filter(|turn| !turn.revision.is_modern())
+            .map(|turn| Question {
+                request: turn.message,
+                turn,
+                round: None,
+                cause: match self.owners(turn)[..] {
+                    [only] => Some(only),
+                    _ => None,
+                },
+                client: self.handshake,
+            })
+            .collect();
+        for round in self.rounds.iter().filter(|round| round.revision().is_modern()) {
+            let Some((turn, result)) = round.reply.as_ref().zip(round.result()) else { continue };
+            questions.extend(members(&result["inputRequests"]).map(|(_, request)| Question {
+                request,
+                turn,
+                round: Some(round),
+                cause: Some(round),
+                client: self.client(round),
+            }));
+        }
+        questions
+    }
+}
+
+impl<'a> Question<'_, 'a> {
+    pub(crate) fn method(&self) -> &'a str {
+        self.request["method"].as_str().unwrap_or("")
+    }
+
+    pub(crate) fn params(&self) -> &'a Value {
+        &self.request["params"]
+    }
+}
