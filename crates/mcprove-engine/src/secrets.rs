@@ -145,7 +145,7 @@ impl Secrets {
                 let given = http.headers.iter().cloned().chain([url]).chain(login);
                 given
                     .chain(tokens.map(|token| ("token".to_owned(), token)))
-                    .chain(http.start.iter().flat_map(settings))
+                    .chain(http.start.as_deref().into_iter().flat_map(settings))
                     .collect()
             }
             Endpoint::Stdio(launch) => settings(launch),

@@ -24,7 +24,7 @@ pub struct HttpEndpoint {
     pub login: Option<Arc<Login>>,
     pub authorities: Authorities,
     /// The command that serves `url` for the run.
-    pub start: Option<Launch>,
+    pub start: Option<Box<Launch>>,
 }
 
 impl HttpEndpoint {

@@ -143,9 +143,12 @@ impl Link {
             Some(login) => {
                 let token = login.token().await;
                 let response = send(Some(&token)).await?;
-                match login.after(&token, response.status().as_u16()).await {
-                    Some(renewed) => send(Some(&renewed)).await?,
-                    None => response,
+                if response.status() == 401
+                    && let Some(renewed) = login.after_refusal(&token).await
+                {
+                    send(Some(&renewed)).await?
+                } else {
+                    response
                 }
             }
         };

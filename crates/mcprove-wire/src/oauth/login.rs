@@ -24,8 +24,8 @@ struct State {
     secrets: Vec<String>,
     /// Why renewing failed. It is not tried again.
     failure: Option<String>,
-    /// Whether the server is yet to accept or refuse the token that was loaded.
-    untried: bool,
+    /// Whether the server has refused a token in this run.
+    refused: bool,
 }
 
 impl fmt::Debug for Login {
@@ -39,7 +39,7 @@ impl Login {
     pub fn load(store: Store, endpoint: &HttpEndpoint) -> Result<Option<Arc<Self>>, Error> {
         Ok(store.load()?.map(|(grant, _)| {
             let secrets = grant.secrets().cloned().collect();
-            let state = Mutex::new(State { grant, secrets, failure: None, untried: true });
+            let state = Mutex::new(State { grant, secrets, failure: None, refused: false });
             let web = Web::new(endpoint, PATIENCE);
             Arc::new(Self { store, web, state, renewing: tokio::sync::Mutex::default() })
         }))
@@ -63,13 +63,12 @@ impl Login {
         if due { self.replace(&token).await.unwrap_or(token) } else { token }
     }
 
-    /// Takes note of the server's status for a token, and gives another if that is worth trying.
+    /// Another token for one that the server has refused: it may have ended early, or had no stated life.
     ///
-    /// A token may have ended early, or have no stated life. Only the first answer of a run can tell, so
-    /// that a server which refuses every token is not sent a new one with each request.
-    pub(crate) async fn after(self: &Arc<Self>, token: &str, status: u16) -> Option<String> {
-        let untried = std::mem::take(&mut lock(&self.state).untried);
-        if untried && status == 401 { self.replace(token).await } else { None }
+    /// Only once, so that a server which refuses every token is not sent a new one with each request.
+    pub(crate) async fn after_refusal(self: &Arc<Self>, token: &str) -> Option<String> {
+        let is_first = !std::mem::replace(&mut lock(&self.state).refused, true);
+        if is_first { self.replace(token).await } else { None }
     }
 
     async fn replace(self: &Arc<Self>, stale: &str) -> Option<String> {
@@ -101,7 +100,7 @@ impl Login {
         };
         let mut state = lock(&self.state);
         state.secrets.extend(grant.secrets().cloned());
-        (state.grant, state.untried) = (grant, false);
+        state.grant = grant;
         saved
     }
 }

@@ -67,14 +67,16 @@ impl Web {
         Self { authorities, local: endpoint.is_loopback(), patience, clients: Mutex::default() }
     }
 
-    /// Follows redirects, which is safe as nothing secret is sent.
+    /// Nothing secret is sent, so redirects are followed, unless they give up TLS.
     pub(super) async fn document(&self, url: &Url) -> Fetched {
         let mut fetched = self.get(url).await;
         for _ in 0..MAX_REDIRECTS {
             let redirect = fetched.answer.as_ref().ok().filter(|http| http.status / 100 == 3);
             match redirect.and_then(|http| fetched.url.join(http.header("location")?).ok()) {
-                Some(next) => fetched = self.get(&next).await,
-                None => break,
+                Some(next) if next.scheme() == "https" || url.scheme() == "http" => {
+                    fetched = self.get(&next).await
+                }
+                _ => break,
             }
         }
         Fetched { url: url.clone(), ..fetched }

@@ -51,7 +51,7 @@ mod tests {
     fn an_independent_parser_reads_the_hello_and_refuses_only_its_age() {
         let mut acceptor = rustls::server::Acceptor::default();
         acceptor.read_tls(&mut &super::hello("server.invalid")[..]).unwrap();
-        let refusal = acceptor.accept().err().expect("rustls needs TLS 1.2").0;
+        let refusal = acceptor.accept().unwrap_err().0;
         assert!(matches!(refusal, rustls::Error::PeerIncompatible(_)), "{refusal:?}");
     }
 }

@@ -186,7 +186,7 @@ fn http(
     mut headers: Vec<(String, String)>,
     start: Option<Launch>,
 ) -> Result<Endpoint, Error> {
-    let (address, start) = (&server.url, start_command(args, start)?);
+    let (address, start) = (&server.url, start_command(args, start)?.map(Box::new));
     if start.is_none() || args.sandbox {
         refuse("--sandbox", args.sandbox && start.is_some(), "a URL")?;
         refuse_command_options(args, "a URL")?;

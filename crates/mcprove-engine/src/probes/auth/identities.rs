@@ -67,25 +67,32 @@ pub(super) async fn run(
         all.absorb(&shown);
         visits.push((identity, visit, shown));
     }
-    let mut visitors = Vec::new();
-    for (identity, visit, shown) in visits {
-        let mut visitor = Visitor {
+    let (mut visitors, mut plans) = (Vec::new(), Vec::new());
+    for (identity, visit, _) in &visits {
+        let mut untried = Vec::new();
+        plans.push(plan(lab, identity, &all, &mut untried));
+        visitors.push(Visitor {
             name: identity.name.clone(),
             anonymous: identity.is_anonymous(),
             opening: visit.opening.clone(),
             trials: Vec::new(),
-            untried: Vec::new(),
-        };
-        for (subject, granted, request) in plan(lab, identity, &all, &mut visitor.untried) {
-            lab.announce("trying a boundary", &subject);
-            let exchange = visit.ask(lab, &request).await.unwrap_or_else(|| visit.opening.clone());
-            let (served, denied) = (is_served(&exchange), is_denied(&exchange));
-            let hidden = all.has(&subject) && !shown.has(&subject);
-            visitor.trials.push(Trial { subject, granted, exchange, served, denied, hidden });
-        }
-        visit.leave(lab);
-        visitors.push(visitor);
+            untried,
+        });
     }
+    // Every ban comes first: once a record has been deleted by right, failing to delete it proves nothing.
+    for granted in [false, true] {
+        for (((_, visit, shown), plan), visitor) in visits.iter().zip(&plans).zip(&mut visitors) {
+            for (subject, _, request) in plan.iter().filter(|planned| planned.1 == granted) {
+                lab.announce("trying a boundary", subject);
+                let exchange =
+                    visit.ask(lab, request).await.unwrap_or_else(|| visit.opening.clone());
+                let (served, denied) = (is_served(&exchange), is_denied(&exchange));
+                let (subject, hidden) = (subject.clone(), all.has(subject) && !shown.has(subject));
+                visitor.trials.push(Trial { subject, granted, exchange, served, denied, hidden });
+            }
+        }
+    }
+    visits.into_iter().for_each(|(_, visit, _)| visit.leave(lab));
     visitors
 }
 

@@ -142,3 +142,59 @@ pub(super) async fn bad(endpoint: &HttpEndpoint, access: &Access) -> Vec<(Pass, 
     }
     all
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn endpoint(headers: &[(&str, &str)]) -> HttpEndpoint {
+        let headers =
+            headers.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect();
+        HttpEndpoint { headers, ..HttpEndpoint::new("http://server.invalid/mcp".parse().unwrap()) }
+    }
+
+    #[tokio::test]
+    async fn forgeries_keep_the_claims_and_the_routing_headers_but_no_secret() {
+        let claims = json!({"sub": "me", "exp": now() + 60});
+        let token = encode(&json!({"alg": "RS256"}), &claims, b"the real signature");
+        let own = endpoint(&[
+            ("Authorization", &format!("Bearer {token}")),
+            ("X-Api-Key", "real-key"),
+            ("X-Tenant", "blue"),
+        ]);
+        let all = bad(&own, &Access::default()).await;
+        let sent = |wanted: Pass| {
+            let (_, endpoint) = all.iter().find(|(pass, _)| *pass == wanted).unwrap();
+            decode(endpoint.headers[1].1.trim_start_matches("Bearer ")).unwrap()
+        };
+        assert_eq!(sent(Pass::Unsigned), (json!({"alg": "none", "typ": "JWT"}), claims.clone()));
+        assert_eq!(sent(Pass::BadSignature), (json!({"alg": "RS256"}), claims));
+        assert!(
+            all.iter().any(|(_, endpoint)| endpoint
+                .headers
+                .contains(&("X-Api-Key".into(), MADE_UP.into())))
+        );
+        for (_, endpoint) in &all {
+            let headers = format!("{:?}", endpoint.headers);
+            assert!(
+                headers.contains("blue")
+                    && !headers.contains("real-key")
+                    && !headers.contains(&token),
+                "{headers}"
+            );
+        }
+    }
+
+    #[tokio::test]
+    async fn only_a_long_expired_token_that_stands_alone_counts() {
+        let bearer =
+            |age: u64| format!("Bearer {}", encode(&json!({}), &json!({"exp": now() - age}), b"x"));
+        let (old, recent) = (bearer(7200), bearer(60));
+        assert!(own_has_expired(&endpoint(&[("Authorization", &old)])).await);
+        assert!(!own_has_expired(&endpoint(&[("Authorization", &recent)])).await);
+        assert!(
+            !own_has_expired(&endpoint(&[("Authorization", &old), ("X-Api-Key", "real-key")]))
+                .await
+        );
+    }
+}

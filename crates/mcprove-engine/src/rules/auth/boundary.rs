@@ -5,6 +5,7 @@ use crate::finding::Findings;
 use crate::observations::Observations;
 use crate::probes::auth::identities::{Trial, Visitor};
 use crate::rule::{Judge, Judged, Need, Unobserved};
+use crate::symptoms::pattern;
 use crate::{Evidence, Rule, Severity};
 
 pub(super) static BOUNDARY: Rule = Rule {
@@ -78,12 +79,11 @@ fn judge(
                 .flat_map(|other| &other.trials)
                 .any(|other| other.subject == *subject && other.served);
             let is_answer = trial.exchange.reply().is_some() && !trial.exchange.gated();
-            let calls_it_unknown = trial.hidden && trial.exchange.error().is_some()
-                || trial.hidden
-                    && trial
-                        .exchange
-                        .result()
-                        .is_some_and(|result| result.to_string().contains(subject));
+            let said = trial.exchange.reply().map(ToString::to_string).unwrap_or_default();
+            let names_no_tool = pattern!(
+                r"(?i)(?:unknown|no such) tool|\btool\b.{0,140}(?:not found|not exist|disabled|(?:not |un)available)"
+            );
+            let calls_it_unknown = trial.hidden && (!is_tool || names_no_tool.is_match(&said));
             return (!(is_answer && (calls_it_unknown || works_for_another))).then(|| {
                 format!("`{subject}` failed for `{name}`, but not for want of a right; give it working [values], or an identity that may use it")
             });

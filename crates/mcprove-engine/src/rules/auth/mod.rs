@@ -60,10 +60,12 @@ impl<'a> Guarded<'a> {
         };
         let mut revisions: Vec<Revision> =
             seen.openings.iter().map(|(revision, _)| *revision).collect();
-        if revisions.is_empty() {
+        // With credentials, a revision is probed only once it has opened.
+        if revisions.is_empty() || gate.has_credentials {
             revisions.extend(gate.refusals.iter().map(|(revision, _)| *revision));
         }
         revisions.sort();
+        revisions.dedup();
         let challenge = refusal.http.as_ref().and_then(Challenge::bearer);
         Ok(Self { gate, refusal, challenge, discovery, revisions })
     }

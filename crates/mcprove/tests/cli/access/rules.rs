@@ -195,3 +195,24 @@ fn metadata_is_fetched_without_credentials_and_no_token_follows_a_redirect() {
         "{head}"
     );
 }
+
+#[test]
+fn a_denial_may_come_in_words_and_data_may_speak_of_one() {
+    let cases = [
+        (true, "This needs the admin role.", "pass"),
+        (false, "Access denied.", "pass"),
+        (false, "Note 1: permission denied on the shared drive", "fail"),
+        (true, "There is no such note.", "inconclusive"),
+    ];
+    let reader = "[servers.guarded.identities.reader]\ntoken = 'specimen-reader-token'\nmay_not_call = ['echo']";
+    each_case(cases, |(is_error, text, standing)| {
+        let specimen = oauth()
+            .with("--patch", format!("tools/call:echo /result/isError {is_error}"))
+            .with("--patch", format!("tools/call:echo /result/content/0/text {text:?}"));
+        stands(
+            &Guarded::start(&specimen, reader).check(&["--only", "auth/boundary"]),
+            "auth/boundary",
+            standing,
+        );
+    });
+}
