@@ -47,6 +47,8 @@ pub struct Variant {
     pub legacy_sse: bool,
     /// Extra headers for the GET that opens HTTP+SSE.
     pub stream_headers: Vec<(String, String)>,
+    /// Use sockets of its own, and write header names as `Mcp-Method` rather than in lower case.
+    pub title_case: bool,
 }
 
 pub struct Connector {
@@ -72,7 +74,7 @@ impl Connector {
         match (&endpoint, sandbox) {
             (Endpoint::Http(_), Some(_)) => return Err(OpenError::SandboxNeedsCommand),
             (Endpoint::Http(http), None) => {
-                client = Some(client::build(http).map_err(OpenError::HttpClient)?)
+                client = Some(client::build(http, false).map_err(OpenError::HttpClient)?)
             }
             (Endpoint::Stdio(launch), _) => {
                 if let Some(cwd) = launch.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
@@ -134,7 +136,10 @@ impl Connector {
         let carrier = match &self.endpoint {
             Endpoint::Stdio(launch) => self.start(launch, variant, hub.clone()).await?,
             Endpoint::Http(http) => {
-                let client = self.client.clone().expect("an HTTP endpoint has a client");
+                let client = match variant.title_case {
+                    true => client::build(http, true).map_err(OpenError::HttpClient)?,
+                    false => self.client.clone().expect("an HTTP endpoint has a client"),
+                };
                 Carrier::Http(Link::new(client, http.clone(), hub.clone(), self.mirrored.clone()))
             }
         };

@@ -43,7 +43,7 @@ pub(crate) fn builder(
     Ok((builder.tls_backend_preconfigured(config), Some(verifier)))
 }
 
-pub(crate) fn build(endpoint: &HttpEndpoint) -> Result<reqwest::Client, String> {
+pub(crate) fn build(endpoint: &HttpEndpoint, title_case: bool) -> Result<reqwest::Client, String> {
     let origin = endpoint.url.origin();
     // The user's headers must reach no other origin, and only 307 and 308 keep a POST a POST.
     let redirects = Policy::custom(move |attempt| {
@@ -57,6 +57,7 @@ pub(crate) fn build(endpoint: &HttpEndpoint) -> Result<reqwest::Client, String> 
         }
     });
     let (builder, _) = builder(&endpoint.url, &endpoint.authorities)?;
+    let builder = if title_case { builder.http1_title_case_headers() } else { builder };
     builder.redirect(redirects).build().map_err(|error| root_cause(&error))
 }
 

@@ -46,6 +46,7 @@ pub(super) async fn lawful(line: &mut Line<'_>) {
             // Before the requests that overlap, whose order is unknown.
             streams::resume_finished(line, method).await;
             streams::together(line, method).await;
+            streams::from_elsewhere(line, method).await;
         }
         Transport::Sse => {}
     }

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use mcprove_wire::{Connection, Outgoing};
+use mcprove_wire::{Connection, Outgoing, Variant};
 use serde_json::{Value, json};
 
 use super::plain;
@@ -17,7 +17,11 @@ pub(crate) const STRAY_GET: Label = "a GET";
 pub(crate) const STRAY_DELETE: Label = "a DELETE";
 pub(crate) const STRAY_SESSION: Label = "a request with an `Mcp-Session-Id`";
 pub(crate) const STRAY_EVENT_ID: Label = "a request with a `Last-Event-ID`";
+pub(crate) const TITLE_CASE: Label = "a request whose header names have capitals";
+pub(crate) const CURSOR_ELSEWHERE: Label = "a cursor on another connection";
 pub(super) const LABELS: &[Label] = &[
+    TITLE_CASE,
+    CURSOR_ELSEWHERE,
     TOGETHER,
     RESUME_FINISHED,
     REMOVED_METHOD,
@@ -54,6 +58,28 @@ pub(super) async fn resume_finished(line: &mut Line<'_>, method: &str) {
     };
     let Some(probe) = line.attempt(RESUME_FINISHED, act).await else { return };
     lab.keep(probe);
+}
+
+/// In 2026-07-28, a client on other sockets, which spells its headers differently and reads on in a list.
+pub(super) async fn from_elsewhere(line: &Line<'_>, method: &str) -> Option<()> {
+    let lab = line.lab;
+    if !line.revision.is_modern() || lab.is_lost() {
+        return None;
+    }
+    let connection = lab.connect(&Variant { title_case: true, ..Variant::default() }).await.ok()?;
+    connection.set_revision(Some(line.revision));
+    let exchange = connection.request_within(method, Value::Null, lab.brief() * 2).await;
+    let is_served = exchange.result().is_some();
+    lab.keep(Probe::new(TITLE_CASE, exchange));
+    let page = lab.record(|seen| {
+        let mut second_pages = seen.listings.iter().filter_map(|listing| listing.pages.get(1));
+        second_pages
+            .find(|page| is_served && page.is_modern() && page.exchange.result().is_some())
+            .map(|page| page.exchange.clone())
+    })?;
+    let params = json!({"cursor": page.request["params"]["cursor"]});
+    lab.keep(Probe::new(CURSOR_ELSEWHERE, connection.request(page.method(), params).await));
+    Some(())
 }
 
 /// Sends a server of 2026-07-28 what only the revisions before it have.

@@ -9,6 +9,7 @@ use crate::probes::conformance::metadata::{
     EXTRA_KEY, FIRST_CLIENT, NO_CAPABILITIES, NO_CLIENT_INFO, NO_META, NO_VERSION, OTHER_CLIENT,
     UNDISCOVERED,
 };
+use crate::probes::conformance::streams::CURSOR_ELSEWHERE;
 use crate::probes::lists::TOOLS;
 use crate::rule::{Judge, Judged, Need};
 use crate::{Confidence, Evidence, Rule, Severity};
@@ -16,7 +17,7 @@ use crate::{Confidence, Evidence, Rule, Severity};
 pub(super) static LAWFUL_REQUEST_REFUSED: Rule = Rule {
     id: "protocol/lawful-request-refused",
     severity: Severity::Error,
-    summary: "A request that has worked fails with other lawful `_meta`, or with no `server/discover` before it",
+    summary: "A request that has worked fails with other lawful `_meta`, on another connection, or with no `server/discover` before it",
     why: "Clients add keys of their own, such as trace context. In 2026-07-28 they may leave out `clientInfo`, share a connection and skip discovery. A list that depends on the client's name is a warning.",
     fix: "Ignore the `_meta` keys that you do not know, use `clientInfo` only for logs, and keep nothing from one request for the next.",
     requirements: &[
@@ -24,6 +25,7 @@ pub(super) static LAWFUL_REQUEST_REFUSED: Rule = Rule {
         "meta-client-info-optional",
         "meta-client-info-no-effect",
         "stateless-interleaving",
+        "stateless-no-connection-affinity",
         "discover-not-prerequisite",
     ],
     judge: Judge::Live(&[Need::Protocol], lawful_request_refused),
@@ -34,6 +36,7 @@ fn lawful_request_refused(seen: &Observations, findings: &mut Findings) -> Judge
         (EXTRA_KEY, "meta-unknown-keys-tolerated", Severity::Warning),
         (NO_CLIENT_INFO, "meta-client-info-optional", Severity::Error),
         (OTHER_CLIENT, "stateless-interleaving", Severity::Warning),
+        (CURSOR_ELSEWHERE, "stateless-no-connection-affinity", Severity::Warning),
         (UNDISCOVERED, "discover-not-prerequisite", Severity::Error),
     ] {
         for exchange in seen.answered(label) {

@@ -5,7 +5,7 @@ use mcprove_wire::{Exchange, Revision, Transport};
 use crate::finding::Findings;
 use crate::observations::{Label, Observations};
 use crate::probes::conformance::headers::*;
-use crate::probes::conformance::streams::{STRAY_EVENT_ID, STRAY_SESSION};
+use crate::probes::conformance::streams::{STRAY_EVENT_ID, STRAY_SESSION, TITLE_CASE};
 use crate::prose::list;
 use crate::rule::{Judge, Judged, Need};
 use crate::{Evidence, Rule, Severity};
@@ -149,6 +149,7 @@ pub(super) static LAWFUL_HEADER_REFUSED: Rule = Rule {
     why: "Clients must wrap some names and values in Base64, and proxies and older clients add or drop headers. Such requests then fail however often they are tried.",
     fix: "Trim a header and decode `=?base64?…?=` before comparing it, compare integers as numbers, and expect no header for an absent argument.",
     requirements: &[
+        "header-names-case-insensitive",
         "header-name-base64-decoded",
         "header-whitespace-trimmed",
         "header-param-base64-decoded",
@@ -167,6 +168,13 @@ fn lawful_header_refused(seen: &Observations, findings: &mut Findings) -> Judged
     let fails: fn(&Exchange) -> bool = |exchange| exchange.result().is_none();
     let ignore = "Ignore the header, as 2026-07-28 has no sessions and no resumption.";
     for (label, row, is_refused, severity, fix) in [
+        (
+            TITLE_CASE,
+            "header-names-case-insensitive",
+            fails,
+            Severity::Error,
+            Some("Match header names without regard to case."),
+        ),
         (WRAPPED_NAME, "header-name-base64-decoded", mismatch, Severity::Error, None),
         (PADDED_NAME, "header-whitespace-trimmed", mismatch, Severity::Error, None),
         (WRAPPED_PARAMETER, "header-param-base64-decoded", mismatch, Severity::Error, None),

@@ -186,6 +186,8 @@ fn lawful_headers() -> Vec<Breach> {
     }
     let counted = r#"{"name":"count","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","properties":{"n":{"type":"integer","x-mcp-header":"N"}}}}"#;
     vec![
+        lawful("header-names-case-insensitive")
+            .proxy(|call| mismatch(call, call.header("mcp-method").is_none())),
         lawful("header-name-base64-decoded").fault("transport/lawful-header-refused"),
         lawful("header-param-base64-decoded").fault("transport/lawful-header-refused"),
         lawful("header-param-base64-decoded")

@@ -102,6 +102,11 @@ fn requests() -> Vec<Breach> {
             let text = answer.text().replace("\"get_note\"", "\"get_any_note\"");
             Some(answer.body(text))
         }),
+        lawful("stateless-no-connection-affinity").proxy(|call| {
+            let is_elsewhere = call.header("Mcp-Method").is_some();
+            (is_elsewhere && call.message["params"]["cursor"].is_string())
+                .then(|| call.refuse(200, -32602))
+        }),
         // Each connection numbers its requests from 1.
         lawful("discover-not-prerequisite").proxy(|call| {
             (call.message["id"] == 1 && !call.is("server/discover"))

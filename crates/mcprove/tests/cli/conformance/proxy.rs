@@ -49,7 +49,7 @@ fn read_head(reader: &mut impl BufRead) -> (Vec<String>, Vec<(String, String)>) 
 }
 
 fn write_head(stream: &mut TcpStream, first: &str, headers: &[(String, String)]) -> io::Result<()> {
-    let kept = headers.iter().filter(|(name, _)| name != "content-length");
+    let kept = headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("content-length"));
     let lines: String = kept.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     stream.set_nodelay(true)?;
     stream.write_all(format!("{first}\r\n{lines}connection: close\r\n\r\n").as_bytes())
@@ -59,7 +59,7 @@ fn serve(mut client: TcpStream, specimen: String, meddler: Meddler) -> io::Resul
     let mut reader = BufReader::new(client.try_clone()?);
     let (words, headers) = read_head(&mut reader);
     let [verb, path, _] = &words[..] else { return Ok(()) };
-    let length = headers.iter().find(|(name, _)| name == "content-length");
+    let length = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-length"));
     let mut body = vec![0; length.map_or(0, |(_, length)| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
     let message = serde_json::from_slice(&body).unwrap_or_default();
@@ -75,7 +75,7 @@ fn serve(mut client: TcpStream, specimen: String, meddler: Meddler) -> io::Resul
 }
 
 impl Call {
-    /// `name` is in lower case.
+    /// Finds the name only as it is spelt, which mcprove mostly does in lower case.
     pub(super) fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(given, _)| given == name).map(|(_, value)| value.as_str())
     }
