@@ -64,6 +64,7 @@ pub(super) static WRONG_CODE: Rule = Rule {
         "prompts-missing-argument",
         "resources-not-found-legacy-code",
         "resources-not-found-code",
+        "error-retired-codes",
     ],
     judge: Judge::Live(&[Need::Protocol, Need::Calls], wrong_code),
 };
@@ -91,10 +92,13 @@ fn wrong_code(seen: &Observations, findings: &mut Findings) -> Judged {
         findings.checked(&[row], probe.exchange.revision);
         if error.code != Some(-32602) && !has_no_prompts && !is_legacy_not_found {
             let message = format!("{} gets {}, not -32602", probe.label, probe.exchange.summary());
-            findings
-                .report(probe.label, message)
+            let finding = findings.report(probe.label, message);
+            finding
                 .breaks(row, probe.exchange.revision)
                 .evidence_once(|| Evidence::exchange(&probe.exchange, ""));
+            if error.code == Some(-32002) {
+                finding.breaks("error-retired-codes", probe.exchange.revision);
+            }
         }
     }
     Ok(())

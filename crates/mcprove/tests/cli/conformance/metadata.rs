@@ -50,6 +50,9 @@ fn codes() -> Vec<Breach> {
         codes("error-reserved-code-meaning")
             .proxy(|call| call.is("prompts/list").then(|| call.refuse(400, -32020))),
         code("error-retired-codes", -32042),
+        quiet("errors/wrong-code", "error-retired-codes")
+            .modern()
+            .patch("resources/read /error/code -32002"),
         code("error-legacy-range-avoided", -32000),
         code("error-custom-outside-reserved", -32500),
         codes("rpc-error-message-concise")
