@@ -38,6 +38,8 @@ pub(crate) struct Observations {
     pub listings: Vec<Listing>,
     pub probes: Vec<Probe>,
     pub behaviour: Behaviour,
+    /// The stdout and stderr of an HTTP server that `--start` started.
+    pub service_output: String,
     pub burst: Option<Burst>,
     /// The credentials that the user gave the server, without those that it merely inherits.
     pub given_secrets: Secrets,
@@ -120,6 +122,7 @@ impl Observations {
             listings: Vec::new(),
             probes: Vec::new(),
             behaviour: Behaviour::default(),
+            service_output: String::new(),
             burst: None,
             given_secrets: Secrets::default(),
             shutdowns: Vec::new(),

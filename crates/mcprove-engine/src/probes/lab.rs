@@ -194,6 +194,7 @@ fn complete(seen: &mut Observations, connector: &Connector) {
     seen.notes.extend(
         environment_note(&seen.behaviour).into_iter().chain(throttle_note(&seen.behaviour)),
     );
+    seen.service_output = connector.service_output().unwrap_or_default();
     seen.given_secrets = Secrets::of(connector.endpoint(), false);
     seen.transcripts = connector.take_transcripts();
     seen.traffic = seen.transcripts.iter().flat_map(traffic::pair_up).collect();

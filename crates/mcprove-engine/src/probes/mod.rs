@@ -44,12 +44,10 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
         http::well_formed(&mut first).await;
     }
     let listens = features::before_calls(&mut first, &catalog).await;
-    if [Need::Calls, Need::Upstream, Need::Credentials, Need::Injection]
-        .into_iter()
-        .any(|need| lab.needs(need))
-    {
+    let calling = [Need::Calls, Need::Upstream, Need::Credentials, Need::Injection];
+    if calling.into_iter().any(|need| lab.needs(need)) {
         calls::run(&mut first, &catalog).await;
-        lab.finished(&[Need::Calls, Need::Upstream, Need::Credentials]);
+        lab.finished(&calling);
     }
     features::after_calls(&mut first, &catalog, listens).await;
     auth::run(lab, Some(first.revision)).await;

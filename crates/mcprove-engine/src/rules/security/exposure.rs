@@ -68,6 +68,11 @@ fn secret_leak(seen: &Observations, findings: &mut Findings) -> Judged {
                 .evidence_once(|| Evidence::output(source, excerpt, ""));
         }
     }
+    if let Some(excerpt) = leak(&seen.service_output) {
+        findings
+            .report("output", "a credential is written to the server's log")
+            .evidence(Evidence::output("process", excerpt, ""));
+    }
     // A long stderr loses its middle, but each call keeps its own part.
     for (call, excerpt) in
         seen.behaviour.calls.iter().filter_map(|call| Some((call, leak(&call.exchange.stderr)?)))

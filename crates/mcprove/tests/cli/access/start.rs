@@ -57,3 +57,30 @@ fn a_start_that_fails_says_why() {
         .exits(2)
         .says("listens at the URL already");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_credential_in_its_log_is_a_leak() {
+    let port = free_port(10_000).to_string();
+    let words = [
+        "sh",
+        "-c",
+        r#"printenv SPECIMEN_API_KEY >&2; exec "$0" specimen --transport http --port "$1""#,
+        MCPROVE,
+        &port,
+    ];
+    let (line, url) = (shlex::try_join(words).unwrap(), format!("http://127.0.0.1:{port}/mcp"));
+    mcprove([
+        "check",
+        "--only",
+        "security/secret-leak",
+        "--env",
+        "SPECIMEN_API_KEY=a-private-word",
+        "--start",
+        &line,
+        &url,
+    ])
+    .exits(1)
+    .says("written to the server's log")
+    .omits("a-private-word");
+}
