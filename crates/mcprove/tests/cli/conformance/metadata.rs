@@ -58,7 +58,8 @@ fn codes() -> Vec<Breach> {
         codes("rpc-error-message-concise")
             .patch(r#"prompts/get /error/message "a\nb\nc\nd\ne\nf""#),
         code("caps-missing-capability-data", -32021).patch(needs(r#"["sampling"]"#)),
-        code("caps-missing-capability-http-400", -32021).on(Http),
+        codes("caps-missing-capability-http-400")
+            .proxy(|call| call.is("prompts/get").then(|| call.refuse(200, -32021))),
         codes("caps-undeclared-method-code")
             .fault("protocol/capability-mismatch:undeclared")
             .patch("prompts/list /result/prompts []"),

@@ -116,6 +116,8 @@ fn capabilities() -> Vec<Breach> {
 fn lists() -> Vec<Breach> {
     let listing = |row| Breach::new("protocol/listing", row).with("--page-size", 100);
     // A list is read at the start, before the calls in 2026-07-28, and after them.
+    // There the tools are also read twice to compare client names.
+    let last_reading = |list| if list == "tools" { 5 } else { 3 };
     let changed = |row, list: &str, reading: usize| {
         let key = if list == "resources" { "uri" } else { "name" };
         listing(row)
@@ -126,8 +128,7 @@ fn lists() -> Vec<Breach> {
             .patch(format!("initialize /result/capabilities/{list}/listChanged true"))
     };
     let silent_modern = |row, list| {
-        changed(row, list, 3)
-            .modern()
+        changed(row, list, last_reading(list)).modern()
             .patch(format!("server/discover /result/capabilities/{list}/listChanged true"))
             .patch(format!("notifications/subscriptions/acknowledged#1 /params/notifications/{list}ListChanged true"))
     };
@@ -140,7 +141,7 @@ fn lists() -> Vec<Breach> {
             .modern()
             .patch(r#"tools/list /result/tools [{"name":"a"},{"name":"b"}]"#)
             .patch(r#"tools/list!cursor#2 /result/tools [{"name":"b"},{"name":"a"}]"#),
-        changed("tools-list-connection-independent", "tools", 3).modern(),
+        changed("tools-list-connection-independent", "tools", last_reading("tools")).modern(),
         changed("prompts-list-connection-independent", "prompts", 3)
             .modern()
             .on(mcprove_specimen::Transport::Http),

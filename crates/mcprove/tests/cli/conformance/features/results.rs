@@ -154,11 +154,7 @@ fn failures() -> Vec<Breach> {
             "SPECIMEN_API_KEY=dummy-notebook-key",
         ];
         all.push(own("upstream/masked", FAILURE).options(&settings).calling("*_remote_*"));
-        all.push(
-            own("upstream/invalid-forwarded", "tools-inputs-validated")
-                .options(&settings)
-                .calling("*_remote_*"),
-        );
+        all.push(own("upstream/invalid-forwarded", "tools-inputs-validated").options(&settings));
     }
     all
 }
