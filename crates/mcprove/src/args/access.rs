@@ -62,8 +62,9 @@ pub(super) fn resolve(
         access.expired_token = token(&table.bad_tokens.expired)?;
         access.wrong_audience_token = token(&table.bad_tokens.wrong_audience)?;
     }
-    let uses_identities =
-        ["auth/boundary", "auth/wrong-status", "auth/scope-challenge"].into_iter().any(is_wanted);
+    let uses_identities = ["auth/boundary", "auth/wrong-status", "auth/scope-challenge"].into_iter().any(is_wanted)
+// These use them if they are there, and a finding's own command names its rule.
+|| options.only.iter().any(|rule| ["protocol/task-lifecycle", "protocol/task-extension"].contains(&rule.as_str()));
     for (name, given) in table.identities.iter().filter(|_| uses_identities) {
         let place = format!("[servers.{server}.identities.{name}] in {FILE_NAME}");
         let mut identity = Identity::default();

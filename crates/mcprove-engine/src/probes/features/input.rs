@@ -158,7 +158,9 @@ async fn rounds(prober: &mut Prober<'_, '_>, method: &str, params: &Value) -> Op
     let (_, asked) = fresh_retry(prober, method, params).await?;
     // The token marks the request in a transcript.
     let marked = json!({"_meta": {"progressToken": "mcprove-after-abandoning"}});
-    prober.ask(AFTER_ABANDONING, prober.line.fence(), marked).await?;
+    if prober.line.opening.is_object() {
+        prober.ask(AFTER_ABANDONING, "server/discover", marked).await?;
+    }
     for capabilities in [json!({}), json!({"elicitation": {"url": {}}}), all_capabilities()] {
         let mut params = params.clone();
         params["_meta"] = json!({CLIENT_CAPABILITIES: capabilities});

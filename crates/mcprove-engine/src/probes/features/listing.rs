@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{NO_SUCH_CURSOR, Prober};
 use crate::observations::{Label, ListKind};
-use crate::probes::lists::{TEMPLATES, TOOLS};
+use crate::probes::lists::TEMPLATES;
 
 pub(crate) const ELSEWHERE: Label = "a list request on a new connection";
 const AGAIN: Label = "a list request that it has answered before";
@@ -76,10 +76,7 @@ pub(super) async fn before_calls(prober: &mut Prober<'_, '_>) {
         if prober.is_modern() && is_worth_rereading(&list) {
             walk(prober, AGAIN, list.kind).await;
         }
-        // One list shows what the SDK does with a cursor, and each that pages has code of its own.
-        if list.kind.method == TOOLS.method || list.pages > 1 || !prober.line.declares("tools") {
-            prober.ask(BAD_CURSOR, list.kind.method, json!({"cursor": NO_SUCH_CURSOR})).await;
-        }
+        prober.ask(BAD_CURSOR, list.kind.method, json!({"cursor": NO_SUCH_CURSOR})).await;
     }
 }
 

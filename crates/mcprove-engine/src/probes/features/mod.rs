@@ -5,6 +5,7 @@ pub(crate) mod input;
 pub(crate) mod invalid;
 pub(crate) mod listing;
 mod repeats;
+pub(crate) mod strangers;
 pub(crate) mod subscriptions;
 pub(crate) mod tasks;
 

@@ -8,7 +8,7 @@ use mcprove_wire::{Exchange, Outgoing, Revision};
 use serde_json::{Value, json};
 
 use super::repeats::{self, QUICK};
-use super::{NO_SUCH_CURSOR, Prober, input, subscriptions};
+use super::{NO_SUCH_CURSOR, Prober, input, strangers, subscriptions};
 use crate::behaviour::Call;
 use crate::message::dialogue::{CLIENT_CAPABILITIES, RELATED_TASK, TASKS_EXTENSION, members};
 use crate::observations::Label;
@@ -20,7 +20,6 @@ use crate::{Tool, policy};
 
 pub(crate) const NO_SUCH_TASK: &str = "mcprove-no-such-task";
 pub(crate) const MISNAMED_TASK: &str = "mcprove-misnamed-task";
-pub(crate) const STRANGER: Label = "a request for another caller's task";
 pub(crate) const ANONYMOUS_LIST: Label = "`tasks/list` from a caller with no credentials";
 const CREATION: Label = "a request that asks for a task";
 const TASK: Label = "a request about a task";
@@ -109,7 +108,7 @@ async fn core(prober: &mut Prober<'_, '_>, calls: &[Rc<Call>]) -> Option<()> {
     }
     if !declared["list"].is_null() {
         prober.ask(TASK, "tasks/list", json!({"cursor": NO_SUCH_CURSOR})).await?;
-        if prober.lab.launch().is_none() && credentials(prober.lab).is_empty() {
+        if prober.lab.launch().is_none() && strangers::credentials(prober.lab).is_empty() {
             prober.ask(ANONYMOUS_LIST, "tasks/list", json!({})).await?;
         }
     }
@@ -147,7 +146,7 @@ async fn await_core_task(
         cursor = json!({"cursor": next});
     }
 
-    as_stranger(prober, with_task(params.clone()), &named).await;
+    strangers::ask(prober, with_task(params.clone()), &named).await;
     let mut confusing = named.clone();
     confusing["_meta"] = json!({RELATED_TASK: {"taskId": NO_SUCH_TASK}});
     // Over stdio a late answer still reaches the transcript.
@@ -163,35 +162,6 @@ async fn await_core_task(
         prober.ask(TASK, "tasks/cancel", named.clone()).await?;
     }
     prober.ask(TASK, "tasks/get", named).await.map(drop)
-}
-
-/// The names of the headers that the user gave, any of which may say who is calling.
-fn credentials(lab: &Lab) -> Vec<String> {
-    match lab.connector.endpoint() {
-        mcprove_wire::Endpoint::Http(http) => {
-            http.headers.iter().map(|(name, _)| name.clone()).collect()
-        }
-        mcprove_wire::Endpoint::Stdio(_) => Vec::new(),
-    }
-}
-
-/// Asks for a task without credentials, if creating one takes them.
-async fn as_stranger(prober: &mut Prober<'_, '_>, creation: Value, named: &Value) -> Option<()> {
-    let headers = credentials(prober.lab);
-    headers.first()?;
-    let anonymous = |request| {
-        headers
-            .iter()
-            .fold(Outgoing::message(request), |request, name| request.without_header(name))
-    };
-    let connection = prober.line.connection().await?;
-    let control = connection.send(anonymous(connection.compose("tools/call", creation))).await;
-    if matches!(control.status(), Some(401 | 403)) {
-        prober
-            .send(STRANGER, |connection| anonymous(connection.compose("tasks/get", named.clone())))
-            .await;
-    }
-    Some(())
 }
 
 fn with_extension(mut params: Value) -> Value {
@@ -220,7 +190,7 @@ async fn extension(prober: &mut Prober<'_, '_>, calls: &[Rc<Call>]) -> Option<()
     let mut listens = Vec::from_iter(subscriptions::listen(prober, undeclared, None).await);
     if let Some((params, named)) = first_task(prober, calls).await {
         prober.ask(TASK, "tasks/get", named.clone()).await;
-        as_stranger(prober, with_extension(params.clone()), &named).await;
+        strangers::ask(prober, with_extension(params.clone()), &named).await;
         let filter = with_extension(json!({"notifications": {"taskIds": [named["taskId"]]}}));
         listens.extend(subscriptions::listen(prober, filter, None).await);
         poll(prober, &named).await;

@@ -189,7 +189,8 @@ fn acknowledgment(audit: &mut Audit, listen: &Round, turn: &Turn) {
     audit.check(ACK_SHAPE, witness, is_subset, "an acknowledgment grants what was not asked for");
     let server = audit.server(listen.revision());
     let mut undeclared = TOPICS.iter().filter(|(.., at)| !server.pointer(at).is_some_and(is_on));
-    let is_honest = !undeclared.any(|(topic, ..)| is_on(&granted[topic]) && is_on(&asked[topic]));
+    let is_honest = !server.is_object()
+        || !undeclared.any(|(topic, ..)| is_on(&granted[topic]) && is_on(&asked[topic]));
     audit.check(
         ACK_HONEST,
         witness,

@@ -176,6 +176,10 @@ fn json_bodies(seen: &Observations, findings: &mut Findings) {
                 {
                     continue;
                 }
+                // `protocol/subscription` reports this one.
+                (_, Some(json)) if json["method"] == "notifications/subscriptions/acknowledged" => {
+                    continue;
+                }
                 (_, Some(json)) if !is_protocol_message(json) || json.get("method").is_some() => {
                     json.to_string()
                 }

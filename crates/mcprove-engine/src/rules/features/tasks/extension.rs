@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{about, guarded, is_status, tool_result_defect, unguessable};
 use crate::message::dialogue::{Dialogue, Round, TASKS_EXTENSION, members};
+use crate::probes::conformance::headers::MISMATCHED_NAME;
 use crate::probes::features::input::UNUSED_KEY;
 use crate::probes::features::tasks::{MISNAMED_TASK, NO_SUCH_TASK};
 use crate::rule::{Judge, Need};
@@ -161,7 +162,7 @@ fn task_method(audit: &mut Audit, round: &Round, declared: bool) {
         _ if !declared => {
             audit.refusal(GATED, round, -32021, "a task method from a client without the extension")
         }
-        _ if id == MISNAMED_TASK && round.reply.is_some() => {
+        _ if id == MISNAMED_TASK && round.reply.is_some() && checks_other_names(audit) => {
             let status = round.reply.and_then(|reply| reply.channel);
             let kept = matches!(status, Some(Channel::Post { status: 400, .. }))
                 && round.code() == Some(-32020);
@@ -179,6 +180,14 @@ fn task_method(audit: &mut Audit, round: &Round, declared: bool) {
         ),
         _ => {}
     }
+}
+
+/// If not, `transport/header-mismatch-accepted` reports the cause.
+fn checks_other_names(audit: &Audit) -> bool {
+    let misnamed = audit.seen.probes.iter().filter(|probe| probe.label == MISMATCHED_NAME);
+    misnamed
+        .map(|probe| &probe.exchange)
+        .all(|exchange| exchange.status() == Some(400) && exchange.error_code() == Some(-32020))
 }
 
 fn follow(audit: &mut Audit, rounds: &[&Round]) {

@@ -11,7 +11,8 @@ use super::audit::{Audit, Duty, Witness};
 use crate::Severity;
 use crate::message::dialogue::{Dialogue, Round};
 use crate::message::shape;
-use crate::probes::features::tasks::{STRANGER, is_terminal};
+use crate::probes::features::strangers::STRANGER;
+use crate::probes::features::tasks::is_terminal;
 
 /// Fewer characters than this cannot hold enough randomness.
 const MIN_ID_LENGTH: usize = 12;
@@ -74,10 +75,8 @@ fn guarded(audit: &mut Audit, dialogue: &Dialogue, duty: Duty) {
         if exchange.connection == dialogue.connection
             && (exchange.gated() || exchange.reply().is_some())
         {
-            let witness = Witness::noting(
-                exchange,
-                "sent without the credentials that creating the task takes",
-            );
+            let witness =
+                Witness::noting(exchange, "sent as another identity, or with no credentials");
             audit.check(
                 duty,
                 witness,

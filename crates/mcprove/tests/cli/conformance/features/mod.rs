@@ -10,7 +10,7 @@ use mcprove_specimen::Transport::{Http, Stdio};
 use serde_json::{Value, json};
 
 use super::Breach;
-use crate::support::{Specimen, each_case};
+use crate::support::{Guarded, Specimen, Workspace, each_case};
 
 pub(super) fn breaches() -> Vec<Breach> {
     let lists = [
@@ -110,4 +110,37 @@ fn the_feature_probes_call_no_tool_that_is_denied() {
     for name in ["count_words", "get_client_context", "create_", "delete_", "update_"] {
         assert!(!called.contains(name), "{name} was called");
     }
+}
+
+#[test]
+fn a_task_is_exposed_only_if_every_identity_can_read_it() {
+    let identity = |name: &str| {
+        format!(
+            "[servers.guarded.identities.{name}]\ntoken = 'specimen-{name}-token'\nmay_call = ['echo']\n"
+        )
+    };
+    let owner = "headers = { Authorization = 'Bearer specimen-admin-token' }\n";
+    let cases = [(["admin", "reader"], 1), (["admin", "expired"], 0)];
+    each_case(cases, |(names, expected)| {
+        let running = Specimen::on(Http).switch("--oauth").start();
+        let guarded = Guarded::adopt(
+            Workspace::new(),
+            running,
+            &[owner.into(), names.map(identity).concat()].concat(),
+        );
+        let rules = "protocol/task-extension,protocol/task-lifecycle";
+        let run = guarded.run(&[
+            "check",
+            "--format",
+            "json",
+            "--only",
+            rules,
+            "--calls",
+            "none",
+            "--allow-tool",
+            "count_words",
+        ]);
+        assert_eq!(run.findings().len(), expected * 2, "{run}");
+        assert!(!run.stdout.contains("specimen-reader-token"));
+    });
 }

@@ -177,7 +177,12 @@ fn extension() -> Vec<Breach> {
             "tasks",
             partial,
         ),
-        extension("taskext-name-header").on(Http).fault("transport/header-mismatch-accepted:name"),
+        extension("taskext-name-header").proxy(|call| {
+            if let Some(id) = call.message["params"]["taskId"].as_str().map(str::to_owned) {
+                call.set_header("mcp-name", &id);
+            }
+            None
+        }),
         extension("taskext-id-unguessable").patch(format!(r#"{EXTENDED} /result/taskId "7""#)),
         unguarded(extension("taskext-authorized")),
     ]
