@@ -52,7 +52,7 @@ pub(super) fn params(call: &Call) -> Value {
 }
 
 /// A call that a repeat can be compared with. A writer's would fail or act twice.
-pub(super) fn plain<'c>(calls: &'c [Rc<Call>], test: impl Fn(&Call) -> bool) -> Option<&'c Call> {
+pub(super) fn plain(calls: &[Rc<Call>], test: impl Fn(&Call) -> bool) -> Option<&Call> {
     let is_plain = |call: &Call| call.worked() && call.tool.effect() == Effect::Reads;
     calls
         .iter()

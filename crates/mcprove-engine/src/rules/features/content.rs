@@ -148,7 +148,7 @@ fn annotations(audit: &mut Audit, round: &Round, owner: &Value) {
     }
 }
 
-/// Only "no such resource" counts: a read may fail for want of a permission or a service.
+/// Only "no such resource" counts: a read may fail for want of a permission, a service or a session.
 fn listed_read(audit: &mut Audit, round: &Round) {
     let asked = &round.params()["uri"];
     let is_listed = audit.seen.catalog.resources.iter().any(|resource| resource["uri"] == *asked);
@@ -160,7 +160,8 @@ fn listed_read(audit: &mut Audit, round: &Round) {
     if !is_listed || is_for_the_client || probed.is_none_or(|probe| probe.reached_upstream) {
         return;
     }
-    let denied = matches!(round.code(), Some(-32002 | -32601 | -32602));
+    let message = round.error().and_then(|error| error["message"].as_str()).unwrap_or("");
+let denied = round.code() == Some(-32601) || pattern!(r"(?i)not found|unknown resource|no such|does not exist").is_match(message);
     if round.result().is_some() || denied && !super::audit::is_excused(round) {
         let breach = format_args!("reading a listed resource gets {}", round.outcome());
         audit.check(READABLE.unsure(), round, !denied, breach);

@@ -321,9 +321,7 @@ fn messages(
                         RELATED,
                         witness,
                         is_related,
-                        "a task's request to the client does not name the task in `_meta`",
-                    );
-                }
+                        "a task's request to the client does not name the task in `_meta`");
             }
             _ => {}
         }

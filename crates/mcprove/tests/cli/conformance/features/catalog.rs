@@ -31,7 +31,10 @@ fn shapes() -> Vec<Breach> {
             .patch(r#"resources/list /result/resources/0/uri "docs/guide.md""#),
         content("resources-uri-valid")
             .patch(r#"resources/list /result/resources/0/uri "file:///my guide.md""#),
-        content("resources-listed-readable").refuse("resources/read?guide", -32002),
+        content("resources-listed-readable").fail(
+            "resources/read?guide",
+            json!({"code": -32002, "message": "Resource not found."}),
+        ),
         Breach::new("protocol/caching", "cache-scope-same-across-pages")
             .modern()
             .fault("protocol/caching"),
