@@ -161,7 +161,8 @@ fn listed_read(audit: &mut Audit, round: &Round) {
         return;
     }
     let message = round.error().and_then(|error| error["message"].as_str()).unwrap_or("");
-let denied = round.code() == Some(-32601) || pattern!(r"(?i)not found|unknown resource|no such|does not exist").is_match(message);
+    let denied = round.code() == Some(-32601)
+        || pattern!(r"(?i)not found|unknown resource|no such|does not exist").is_match(message);
     if round.result().is_some() || denied && !super::audit::is_excused(round) {
         let breach = format_args!("reading a listed resource gets {}", round.outcome());
         audit.check(READABLE.unsure(), round, !denied, breach);

@@ -311,17 +311,14 @@ fn messages(
                     );
                 }
             }
-            "elicitation/create" | "sampling/createMessage" => {
-                // Only the stream of `tasks/result` shows whose request it is.
+            // Only the stream of `tasks/result` shows whose request it is.
+            "elicitation/create" | "sampling/createMessage"
                 if rounds
                     .iter()
-                    .any(|round| round.method() == "tasks/result" && round.carried(turn))
-                {
-                    audit.check(
-                        RELATED,
-                        witness,
-                        is_related,
-                        "a task's request to the client does not name the task in `_meta`");
+                    .any(|round| round.method() == "tasks/result" && round.carried(turn)) =>
+            {
+                let breach = "a task's request to the client does not name the task in `_meta`";
+                audit.check(RELATED, witness, is_related, breach);
             }
             _ => {}
         }
