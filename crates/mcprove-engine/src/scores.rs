@@ -87,6 +87,11 @@ impl Rule {
     }
 }
 
+/// A list of hosts is no fault.
+fn is_scored(rule: &Rule) -> bool {
+    rule.id != "upstream/hosts"
+}
+
 fn half(security: bool) -> String {
     if security { "security" } else { "quality" }.into()
 }
@@ -113,7 +118,10 @@ struct Entry<'r> {
 }
 
 pub(crate) fn scores(rules: &[&Rule], checks: &[Check], findings: &[Finding]) -> Scores {
-    let applicable = rules.iter().zip(checks).filter(|(_, check)| check.status != Status::Skipped);
+    let applicable = rules
+        .iter()
+        .zip(checks)
+        .filter(|(rule, check)| check.status != Status::Skipped && is_scored(rule));
     let entries: Vec<Entry> = applicable
         .map(|(rule, check)| {
             let worst = findings
@@ -176,7 +184,7 @@ pub(crate) fn scores(rules: &[&Rule], checks: &[Check], findings: &[Finding]) ->
         score: score(name).map(rounded),
         observed: Fraction {
             covered: within(name).filter(|entry| entry.observed).count(),
-            total: crate::rules().filter(|rule| rule.category() == name).count(),
+            total: crate::rules().filter(|rule| rule.category() == name && is_scored(rule)).count(),
         },
     });
     Scores {

@@ -13,6 +13,11 @@ use crate::symptoms::{is_missing_dependency, is_runtime_exception};
 use crate::values::{self, Role};
 use crate::{Evidence, Rule, Severity};
 
+/// No real service answers with the stand-in's page, so tripping over it proves little.
+fn met_odd_body(call: &Call) -> bool {
+    call.reached_upstream() && call.upstream == Some(Mode::Garbage)
+}
+
 pub(super) static UNACTIONABLE: Rule = Rule {
     id: "errors/unactionable",
     severity: Severity::Warning,
@@ -22,7 +27,7 @@ pub(super) static UNACTIONABLE: Rule = Rule {
     requirements: &[],
     judge: Judge::Live(&[Need::Calls, Need::Upstream], |seen, findings| {
         for call in seen.calls(Call::failed, NO_FAILURES)? {
-            if is_hollow(call) {
+            if is_hollow(call) && !met_odd_body(call) {
                 let (cause, message) = match call.reached_upstream() {
                     true => (
                         "upstream",
@@ -65,13 +70,11 @@ fn stack_trace(seen: &Observations, findings: &mut Findings) -> Judged {
             call.arguments.contains_key(name)
                 && matches!(values::role(name, schema), Role::Code | Role::Expression)
         });
-        // No real service answers with the stand-in's bodies, so tripping over them proves little.
-        let met_odd_body = call.reached_upstream() && call.upstream == Some(Mode::Garbage);
         if runs_code || is_missing_dependency(call.text()) {
             continue;
         } else if stack_frame(call.text()).is_some() {
             findings.report("trace", trace).show(call.name(), || call.evidence(""));
-        } else if is_runtime_exception(call.text()) && !met_odd_body {
+        } else if is_runtime_exception(call.text()) && !met_odd_body(call) {
             findings.report("exception", exception).show(call.name(), || call.evidence(""));
         }
     }

@@ -157,7 +157,14 @@ fn listed_read(audit: &mut Audit, round: &Round) {
         probe.label == crate::probes::calls::features::LISTED_RESOURCE
             && *probe.exchange.request == *round.request.message
     });
-    if !is_listed || is_for_the_client || probed.is_none_or(|probe| probe.reached_upstream) {
+    let needs_a_step = probed
+        .and_then(|probe| probe.exchange.error())
+        .is_some_and(|error| crate::behaviour::wording::lacks_state(error.message));
+    if !is_listed
+        || is_for_the_client
+        || needs_a_step
+        || probed.is_none_or(|probe| probe.reached_upstream)
+    {
         return;
     }
     let message = round.error().and_then(|error| error["message"].as_str()).unwrap_or("");
