@@ -49,6 +49,7 @@ pub(crate) async fn run(lab: &Lab<'_>) -> Result<(), Failure> {
         calls::run(&mut first, &catalog).await;
         lab.finished(&calling);
     }
+    conformance::headers::lawful_parameters(&mut first).await;
     features::after_calls(&mut first, &catalog, listens).await;
     auth::run(lab, Some(first.revision)).await;
     if !lab.needs(Need::Protocol) && !lab.needs(Need::Malformed) {

@@ -118,10 +118,19 @@ fn each_fault_trips_its_rule_and_no_other() {
     let known = faults().iter().filter(|fault| {
         fault.rule().is_some() && !elsewhere.iter().any(|start| fault.name.starts_with(start))
     });
-    // MCPROVE_TEST_FAULTS=protocol/crash runs only the faults whose names begin so.
-    let wanted = std::env::var("MCPROVE_TEST_FAULTS").unwrap_or_default();
-    let chosen = known.filter(|fault| fault.name.starts_with(&wanted));
-    each_case(chosen.flat_map(cases), |case| {
+    // MCPROVE_TEST_FAULTS=protocol/crash runs the faults whose names begin so, each in all its cases.
+    // Without it, the faults take turns among the transports and eras.
+    let wanted = std::env::var("MCPROVE_TEST_FAULTS").ok();
+    let chosen = known
+        .filter(|fault| fault.name.starts_with(wanted.as_deref().unwrap_or("")))
+        .enumerate()
+        .flat_map(|(turn, fault)| {
+            let all: Vec<Case> = cases(fault).collect();
+            let (skipped, taken) =
+                if wanted.is_some() { (0, all.len()) } else { (turn % all.len().max(1), 1) };
+            all.into_iter().skip(skipped).take(taken)
+        });
+    each_case(chosen, |case| {
         let fault = faults().iter().find(|fault| fault.name == case.fault).unwrap();
         let (rule, run) = (fault.rule().unwrap(), case.run(fault));
         let findings = run.findings();

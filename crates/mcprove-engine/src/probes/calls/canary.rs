@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use mcprove_wire::Connection;
 use tempfile::TempDir;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
@@ -101,14 +101,16 @@ async fn listen(listener: TcpListener, requests: Arc<Mutex<String>>) {
     const MAX_REQUESTS: usize = 1000;
     for _ in 0..MAX_REQUESTS {
         let Ok((mut stream, _)) = listener.accept().await else { return };
-        let mut start = [0; 200];
-        if let Ok(Ok(length)) =
-            tokio::time::timeout(Duration::from_secs(1), stream.read(&mut start)).await
+        let mut line = Vec::new();
+        let mut start = BufReader::new((&mut stream).take(200));
+        if tokio::time::timeout(Duration::from_secs(1), start.read_until(b'\n', &mut line))
+            .await
+            .is_ok()
         {
             requests
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
-                .push_str(&String::from_utf8_lossy(&start[..length]));
+                .push_str(&String::from_utf8_lossy(&line));
             let _ = stream
                 .write_all(
                     b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",

@@ -5,9 +5,12 @@ use mcprove_wire::{Connection, Outgoing, Revision};
 use serde_json::{Map, Value, json};
 
 use super::plain;
+use crate::CallMode;
+use crate::catalog::Effect;
 use crate::observations::Label;
 use crate::probes::line::Line;
 use crate::probes::versions::NO_SUCH_REVISION;
+use crate::rule::Need;
 use crate::values::{self, Fill};
 use crate::{Tool, policy};
 
@@ -103,9 +106,21 @@ fn wrapped(text: &str) -> String {
     format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
 }
 
+/// The tools to call with made-up arguments, readers first.
 fn permitted(line: &Line<'_>) -> Vec<Tool> {
-    let permits = |tool: &&Tool| policy::permits(line.lab.options, tool).is_ok();
-    line.lab.record(|seen| seen.catalog.tools.iter().filter(permits).cloned().collect())
+    let options = line.lab.options;
+    let mut tools: Vec<Tool> = line.lab.record(|seen| {
+        let stalled = seen.behaviour.calls.iter().filter(|call| call.exchange.reply().is_none());
+        let stalled: Vec<&str> = stalled.map(|call| call.name()).collect();
+        let is_fit = |tool: &&Tool| {
+            policy::permits(options, tool).is_ok()
+                && !stalled.contains(&tool.name())
+                && (options.call_mode() == CallMode::All || tool.effect() == Effect::Reads)
+        };
+        seen.catalog.tools.iter().filter(is_fit).cloned().collect()
+    });
+    tools.sort_by_cached_key(|tool| tool.effect() != Effect::Reads);
+    tools
 }
 
 fn call(tool: &Tool, fill: Fill) -> Option<Value> {
@@ -157,6 +172,14 @@ pub(super) async fn lawful(line: &mut Line<'_>) {
         if name.bytes().all(|byte| byte.is_ascii_graphic()) {
             subject.send(line, PADDED_NAME, Some(&format!("  {name}  "))).await;
         }
+    }
+}
+
+/// These run the tool, so they wait until the calls have shown which tools hang or crash.
+pub(crate) async fn lawful_parameters(line: &mut Line<'_>) {
+    if !line.revision.is_modern() || line.lab.launch().is_some() || !line.lab.needs(Need::Protocol)
+    {
+        return;
     }
     if let Some(subject) = mirrored(line, Value::is_string) {
         subject.send(line, WRAPPED_PARAMETER, Some(&wrapped(&subject.text()))).await;

@@ -27,23 +27,27 @@ pub(super) fn repeatable(lab: &Lab) -> Vec<Rc<Call>> {
             seen.behaviour.crashes.iter().map(|crash| crash.suspect.name()).collect();
         let fit = seen.behaviour.calls.iter().filter(|call| {
             // The scratch files are gone by now, and a writer would leave new ones behind.
-            let may_litter = call.tool.effect() != Effect::Reads
-                && lab.options.sandbox.is_none()
-                && call
-                    .arguments
-                    .values()
-                    .any(|value| value.to_string().contains(std::path::MAIN_SEPARATOR));
+            let may_litter = || {
+                call.tool.effect() != Effect::Reads
+                    && lab.options.sandbox.is_none()
+                    && call
+                        .arguments
+                        .values()
+                        .any(|value| value.to_string().contains(std::path::MAIN_SEPARATOR))
+            };
             matches!(call.purpose, Purpose::Cold | Purpose::Plain | Purpose::Warm { .. })
                 && call.valid
                 && call.exchange.reply().is_some()
                 && !call.reached_upstream()
                 && !crashed.contains(call.name())
-                && !may_litter
+                && !may_litter()
                 && policy::permits(lab.options, &call.tool).is_ok()
         });
         fit.cloned().collect::<Vec<_>>()
     });
-    calls.sort_by_key(|call| (call.tool.effect() != Effect::Reads, !call.worked(), call.number));
+    calls.sort_by_cached_key(|call| {
+        (call.tool.effect() != Effect::Reads, !call.worked(), call.number)
+    });
     calls
 }
 
