@@ -25,6 +25,7 @@ pub(super) static UNDOCUMENTED: Rule = Rule {
 };
 
 fn undocumented(catalog: &Catalog, _: &Settings, findings: &mut Findings) -> Judged {
+    undocumented_prompt_arguments(catalog, findings);
     catalog.require_tools()?;
     let instructions = catalog.instructions.as_deref().unwrap_or("");
     // A plain word in the instructions is seldom about the parameter of that name.
@@ -53,6 +54,23 @@ fn undocumented(catalog: &Catalog, _: &Settings, findings: &mut Findings) -> Jud
         }
     }
     Ok(())
+}
+
+/// Only advice, since a person fills these in.
+fn undocumented_prompt_arguments(catalog: &Catalog, findings: &mut Findings) {
+    for prompt in &catalog.prompts {
+        let arguments = prompt["arguments"].as_array().into_iter().flatten();
+        for argument in arguments.filter(|argument| {
+            argument["description"].as_str().is_none_or(|text| text.trim().is_empty())
+        }) {
+            let location =
+                format!("prompts[{}].arguments", excerpt(prompt["name"].as_str().unwrap_or("")));
+            findings
+                .report("prompt", "a prompt's argument has no description")
+                .severity(Severity::Info)
+                .evidence(Evidence::catalog(location, excerpt(&argument.to_string()), ""));
+        }
+    }
 }
 
 fn cite(tool: &Tool, name: &str, schema: &Value) -> Evidence {
@@ -215,5 +233,20 @@ mod tests {
         }
         let closed = with(json!({"type": "string", "enum": ["tea"]}));
         assert!(judge_with(&NO_EXAMPLE, &closed, &settings).is_err());
+    }
+
+    #[test]
+    fn a_prompt_argument_needs_a_description_too() {
+        let prompt = |name, argument| json!({"name": name, "arguments": [argument]});
+        let prompts = vec![
+            prompt("a", json!({"name": "tone", "description": "How it sounds."})),
+            prompt("b", json!({"name": "tone"})),
+        ];
+        let mut findings = Findings::new(&UNDOCUMENTED);
+        undocumented_prompt_arguments(&Catalog { prompts, ..Catalog::default() }, &mut findings);
+        assert_eq!(
+            crate::rules::contract::testing::locations(&findings.finish()),
+            ["prompts[b].arguments"]
+        );
     }
 }
