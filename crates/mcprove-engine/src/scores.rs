@@ -10,6 +10,8 @@ const QUALITY: [&str; 5] =
 const SECURITY: [&str; 5] =
     ["authentication", "input validation", "rate limiting", "data exposure", "authorization"];
 const QUALITY_SHARE: f64 = 0.6;
+/// So that mere advice cannot empty a category.
+const LEAST_STAKE: Severity = Severity::Warning;
 const GAINS_SHOWN: usize = 3;
 
 /// From 0 to 1; null where nothing was observed.
@@ -130,7 +132,7 @@ pub(crate) fn scores(rules: &[&Rule], checks: &[Check], findings: &[Finding]) ->
                 .map(|finding| finding.severity)
                 .max();
             let (stake, observed) = (
-                weight(rule.severity.max(worst.unwrap_or(Severity::Info))),
+                weight(rule.severity.max(worst.unwrap_or(rule.severity)).max(LEAST_STAKE)),
                 check.status != Status::Inconclusive,
             );
             // An inconclusive rule earns nothing, so that hiding a fault gains nothing.
@@ -234,6 +236,11 @@ mod tests {
             quality(Status::Pass, Status::Fail)
         );
         assert_eq!(quality(Status::Skipped, Status::Inconclusive), None);
+    }
+
+    #[test]
+    fn advice_costs_less_than_its_whole_category() {
+        assert_eq!(scores_of(&[("security/no-rate-limit", Status::Fail)]).security, Some(0.66));
     }
 
     #[test]
