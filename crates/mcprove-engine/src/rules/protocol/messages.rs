@@ -97,7 +97,7 @@ fn invalid_message(seen: &Observations, findings: &mut Findings) -> Judged {
         {
             findings
                 .report("request", format!("the server sends a request of its own, which {} forbids", received.revision))
-.breaks("rpc-no-server-requests", received.revision)
+                .breaks("rpc-no-server-requests", received.revision)
                 .fix("Return an `input_required` result that holds the request, and finish when the client calls again.")
                 .evidence(received.evidence(""));
         }

@@ -9,7 +9,7 @@ use crate::probes::versions::{
     NO_SUCH_REVISION, OTHER_HANDSHAKE, UNKNOWN_HANDSHAKE, UNKNOWN_VERSION, UNKNOWN_VERSION_FIRST,
 };
 use crate::rule::{Judge, Judged, Need, Unobserved};
-use crate::symptoms::pattern;
+use crate::symptoms::{is_environmental, pattern};
 use crate::{Evidence, Rule, Severity};
 
 pub(super) static VERSION_NEGOTIATION: Rule = Rule {
@@ -84,6 +84,9 @@ fn rows_checked(seen: &Observations, probe: &Probe) -> &'static [&'static str] {
     }
 }
 
+const FIRST_ONLY: &str = "only the first request of a connection has its revision checked; \
+    the TypeScript SDK does this, and no client is harmed";
+
 fn negotiation_fault(
     seen: &Observations,
     probe: &Probe,
@@ -100,12 +103,14 @@ fn negotiation_fault(
     };
     match (probe.label, offered) {
         (UNKNOWN_VERSION, _) => match exchange.error() {
-            None if seen.probes.iter().any(is_refused_first) => Some((
-                "first-only",
-                "only the first request of a connection has its revision checked; the TypeScript SDK does this, and no client is harmed".into(),
-                Severity::Info,
-            )),
+            None if seen.probes.iter().any(is_refused_first) => {
+                Some(("first-only", FIRST_ONLY.into(), Severity::Info))
+            }
             None => error("served", format!("a request in revision {NO_SUCH_REVISION} is served")),
+            // An outage behind the request shows neither that it was served nor how it would be refused.
+            Some(refusal) if refusal.code != Some(-32022) && is_environmental(refusal.message) => {
+                None
+            }
             Some(refusal) if refusal.code != Some(-32022) => error(
                 "code",
                 format!("a request in revision {NO_SUCH_REVISION} gets {answer}, not -32022"),
@@ -113,8 +118,11 @@ fn negotiation_fault(
             Some(refusal) if !refusal.data["supported"].is_array() => {
                 error("data", "error -32022 lacks `data.supported`".into())
             }
-            Some(refusal) if refusal.data["requested"] != NO_SUCH_REVISION => error("data", "error -32022 does not repeat the revision in `data.requested`".into()),
-Some(_) => None,
+            Some(refusal) if refusal.data["requested"] != NO_SUCH_REVISION => error(
+                "data",
+                "error -32022 does not repeat the revision in `data.requested`".into(),
+            ),
+            Some(_) => None,
         },
         (UNKNOWN_HANDSHAKE, Some(NO_SUCH_REVISION)) => {
             error("echoed", format!("the server agrees to any revision, even {NO_SUCH_REVISION}"))
